@@ -1,0 +1,1 @@
+"""Default probabilities, expected returns and portfolios for peer-to-peer loans."""

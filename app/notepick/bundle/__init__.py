@@ -1,0 +1,1 @@
+"""The result of one training run: typed parts, stored as a manifest plus arrays."""

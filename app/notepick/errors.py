@@ -1,0 +1,21 @@
+"""Every failure that a user can cause or must act on. A message names the cause and the remedy."""
+
+
+class NotepickError(Exception):
+    """The root of the tree."""
+
+
+class InputError(NotepickError):
+    """A file, payload or option cannot be used as it is."""
+
+
+class TooLargeError(InputError):
+    """Input is past a stated limit."""
+
+
+class BundleError(InputError):
+    """A bundle is truncated, altered or of a format that this release does not know."""
+
+
+class NotFoundError(NotepickError):
+    """No such version, record or key."""

@@ -1,0 +1,1 @@
+"""The one encoder, shared by training and serving."""

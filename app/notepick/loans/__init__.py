@@ -1,0 +1,1 @@
+"""Loans as columns, their outcomes and their cash flows."""

@@ -1,0 +1,69 @@
+"""What a bundle learnt from and how well it did. Every figure is out of fold."""
+
+from msgspec import Struct
+
+from notepick.schemas.score import ModelName
+
+
+class Source(Struct, frozen=True):
+    """One history file: what was used, and how many rows were left out for each reason."""
+
+    name: str
+    as_of: str
+    used: int
+    left_out: dict[str, int]
+
+
+class CalibrationBin(Struct, frozen=True):
+    loans: int
+    predicted: float
+    actual: float
+
+
+class Cut(Struct, frozen=True):
+    """The loans whose default probability is below `threshold`."""
+
+    threshold: float
+    share_recommended: float
+    precision: float
+    precision_lower_bound: float
+    mean_rate: float
+
+
+class GradeCut(Struct, frozen=True):
+    """The loans of this grade or a better one: the platform's own answer to a `Cut`."""
+
+    grade: str
+    share_recommended: float
+    precision: float
+    mean_rate: float
+
+
+class ModelEvidence(Struct, frozen=True):
+    """`grade_auc` and `grades` rank the same loans by the platform's finest grade."""
+
+    trained_through: str
+    loans: int
+    default_rate: float
+    mean_probability: float
+    auc: float
+    grade_auc: float | None
+    brier: float | None
+    calibration: list[CalibrationBin]
+    cuts: list[Cut]
+    grades: list[GradeCut]
+    settings: dict[str, float]
+
+
+class Evidence(Struct, frozen=True):
+    """`notes` say what the data could not teach, and what stands in."""
+
+    loans: int
+    issued_from: str
+    issued_through: str
+    sources: list[Source]
+    terms: list[int]
+    fields: list[str]
+    recovery_rate: float
+    models: dict[ModelName, ModelEvidence]
+    notes: list[str]

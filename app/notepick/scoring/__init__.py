@@ -1,0 +1,1 @@
+"""Listings and a bundle to scores."""
