@@ -19,3 +19,7 @@ class BundleError(InputError):
 
 class NotFoundError(NotepickError):
     """No such version, record or key."""
+
+
+class UnavailableError(NotepickError):
+    """The service cannot do this now, through no fault of the caller's: try again later."""

@@ -1,0 +1,38 @@
+"""The `notepick` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from notepick.cli import keys, models, portfolio, records, score, serve, train
+from notepick.cli.output import note
+from notepick.errors import NotepickError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Default probabilities, expected returns and portfolios for peer-to-peer loans.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for command in (serve.serve, score.score, portfolio.portfolio, train.train, serve.prepare):
+        app.command()(command)
+    for name, group in {"models": models, "keys": keys, "records": records}.items():
+        commands = typer.Typer(help=group.__doc__, no_args_is_help=True)
+        for verb, command in group.COMMANDS.items():
+            commands.command(verb)(command)
+        app.add_typer(commands, name=name)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="notepick")
+    except NotepickError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""One thin function for each use, shared by the CLI and the API. The services own the transactions."""

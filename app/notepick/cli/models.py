@@ -1,0 +1,146 @@
+"""List, inspect, promote, export and import versions."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from notepick.cli import options
+from notepick.cli.output import percent, print_json, print_table, say
+from notepick.schemas.models import Evidence
+from notepick.schemas.service import DriftOptions, Version
+
+Name = Annotated[str, Argument(metavar="VERSION", help="As `notepick models list` names it.")]
+
+
+def list_all(output_format: options.TableOrJson = "table") -> None:
+    """List the stored versions, newest first."""
+    from notepick.services.versions import list_versions
+
+    with options.opened_service() as service:
+        listed = list_versions(service.database)
+    if output_format == "json":
+        return print_json(listed)
+    rows = (
+        [
+            v.version,
+            v.platform,
+            "yes" * v.active,
+            v.origin,
+            f"{v.loans:,}",
+            v.issued_through,
+            f"{v.auc['blend']:.3f}",
+        ]
+        for v in listed.versions
+    )
+    print_table(["version", "platform", "active", "origin", ">loans", "through", ">blend AUC"], rows)
+
+
+def show(version: Name, output_format: options.TableOrJson = "table") -> None:
+    """Show what a version learnt from, and how each of its models did."""
+    from notepick.services.versions import describe_version
+
+    with options.opened_service() as service:
+        detail = describe_version(service.database, version)
+    if output_format == "json":
+        return print_json(detail)
+    print_evidence(detail.evidence)
+    print_status(detail)
+
+
+def promote(version: Name) -> None:
+    """Make a version the active one. To roll back, promote an older one."""
+    from notepick.services.versions import promote_version
+
+    with options.opened_service() as service:
+        print_status(promote_version(service.database, service.scorers.named(version)))
+
+
+def export(
+    version: Name,
+    file: Annotated[Path | None, Argument(dir_okay=False, help="By default VERSION.notepick.")] = None,
+) -> None:
+    """Write a version's bundle to a file."""
+    from notepick.services.versions import export_version, write_bundle
+
+    with options.opened_service() as service:
+        archive = export_version(service.database, version)
+    file = file or Path(f"{version}.notepick")
+    write_bundle(file, archive)
+    say(f"Wrote {file}.")
+
+
+def import_file(
+    file: Path, promote: Annotated[bool, Option("--promote", help="Make it active at once.")] = False
+) -> None:
+    """Check a bundle file and store it."""
+    from notepick.services.versions import store_version
+
+    with options.opened_service() as service:
+        print_status(store_version(service.database, options.read_file(file, service), "imported", promote))
+
+
+def drift(
+    version: Name,
+    listings: Annotated[int | None, Option(help="How many recent listings; by default 2,000.")] = None,
+    output_format: options.TableOrJson = "table",
+) -> None:
+    """Compare the audit log's recent listings with a version's training loans."""
+    from notepick.services.drift import drift_report
+
+    with options.opened_service() as service:
+        report = drift_report(service, version, options.checked(DriftOptions, listings=listings))
+    if output_format == "json":
+        return print_json(report)
+    shifts = [report.score, *report.fields]
+    rows = ([s.label, f"{s.known:,}", f"{s.psi:.3f}", s.verdict] for s in shifts if s.psi is not None)
+    print_table(["field", ">listings", ">PSI", "verdict"], rows)
+    say()
+    say(f"Verdict on {report.listings:,} recent listings: {report.verdict.replace('_', ' ')}.")
+
+
+def print_evidence(evidence: Evidence) -> None:
+    for source in evidence.sources:
+        say(f"{source.name}: {source.used:,} loans used, with statuses as of {source.as_of}.")
+        for reason, rows in source.left_out.items():
+            say(f"  {rows:,} left out: {reason}")
+    terms = ", ".join(map(str, evidence.terms))
+    say(f"{evidence.loans:,} loans, issued from {evidence.issued_from} to {evidence.issued_through}.")
+    say(f"{len(evidence.fields)} fields are used, and terms of {terms} months.")
+    say(f"{percent(evidence.recovery_rate)} of a defaulted balance is recovered.")
+    say()
+    print_table(
+        ["out of fold", ">loans", "through", ">AUC", ">grade's AUC", ">Brier", ">predicted", ">defaulted"],
+        (
+            [
+                name,
+                f"{model.loans:,}",
+                model.trained_through,
+                *("-" if x is None else f"{x:.3f}" for x in (model.auc, model.grade_auc, model.brier)),
+                percent(model.mean_probability),
+                percent(model.default_rate),
+            ]
+            for name, model in evidence.models.items()
+        ),
+    )
+    say()
+    for remark in evidence.notes:
+        say(f"Note: {remark}")
+
+
+def print_status(version: Version) -> None:
+    if version.active:
+        say(f"Version {version.version} is active for {version.platform}.")
+    else:
+        say(f"Version {version.version} is stored for {version.platform}. To make it the active one:")
+        say(f"  notepick models promote {version.version}")
+
+
+COMMANDS: options.Commands = {
+    "list": list_all,
+    "show": show,
+    "promote": promote,
+    "export": export,
+    "import": import_file,
+    "drift": drift,
+}

@@ -1,0 +1,167 @@
+"""`notepick portfolio`."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from typer import Option
+
+from notepick.cli import options
+from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
+from notepick.errors import InputError
+from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioReply
+
+_FILTERS = "sub_grade=B1..D5, int_rate=9.., purpose=car,house or addr_state!=NV"
+_LIMITS = "addr_state=0.15 for any one state, or term:60=0.3 for one value"
+
+
+def portfolio(
+    file: options.ListingsFile,
+    budget: Annotated[float, Option(metavar="DOLLARS", help="The most to invest.")],
+    objective: Literal["max_sharpe", "max_return"] = "max_sharpe",
+    max_per_loan: Annotated[float | None, Option(help="By default $25 or 2.5% of the budget.")] = None,
+    max_volatility: Annotated[float | None, Option(help="A cap for max_return, such as 0.02.")] = None,
+    filters: Annotated[list[str] | None, Option("--filter", help=f"{_FILTERS}. Repeatable.")] = None,
+    limits: Annotated[list[str] | None, Option("--limit", help=f"{_LIMITS}. Repeatable.")] = None,
+    holdings: Annotated[Path | None, Option(metavar="FILE", help="The platform's owned-notes reply.")] = None,
+    model: options.Model = "blend",
+    beta: options.Beta = None,
+    precision: options.Precision = None,
+    version: options.VersionName = None,
+    platform: options.PlatformName = None,
+    extrapolate: options.Extrapolate = False,
+    risk_free_rate: Annotated[float | None, Option(help="Yearly; by default 0.03.")] = None,
+    paths: Annotated[int | None, Option(help="Of the simulation; by default 10,000.")] = None,
+    seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
+    stress: Annotated[str | None, Option(help="A multiplier of default hazards, or recession.")] = None,
+    frontier: Annotated[bool, Option("--frontier", help="Add the efficient frontier.")] = False,
+    orders: Annotated[Path | None, Option(metavar="FILE", help="Write the order bodies here.")] = None,
+    output_format: options.Format = "table",
+) -> None:
+    """Choose what to buy with a budget, in whole $25 notes. No order is placed."""
+    from notepick.services.portfolios import build
+    from notepick.services.records import Caller, new_request_id, save_records
+
+    chosen = options.checked(
+        PortfolioOptions,
+        budget=budget,
+        objective=objective,
+        max_per_loan=max_per_loan,
+        max_volatility=max_volatility,
+        filters=parse_filters(filters or []),
+        limits=parse_limits(limits or []),
+        model=model,
+        beta=beta,
+        precision=precision,
+        version=version,
+        platform=platform,
+        extrapolate=extrapolate,
+        risk_free_rate=risk_free_rate,
+        paths=paths,
+        seed=seed,
+        stress=float(stress) if stress and re.fullmatch(r"[0-9]*\.?[0-9]+", stress) else stress,
+        frontier=frontier,
+    )
+    with options.opened_service() as service:
+        held = options.read_file(holdings, service) if holdings else None
+        answer = build(service, options.read_file(file, service), held, chosen, Caller(new_request_id()))
+        if answer.record:
+            save_records(service.database, [answer.record])
+    reply = answer.reply
+    if orders:
+        orders.write_bytes(msgspec.json.format(msgspec.json.encode(reply.orders)) + b"\n")
+    if output_format == "json":
+        return print_json(answer.json)
+    if output_format == "csv":
+        print_csv([Allocation.__struct_fields__, *map(msgspec.structs.astuple, reply.allocations)])
+    else:
+        _print_portfolio(reply)
+    for warning in reply.warnings:
+        note(f"Warning: {warning}")
+
+
+def parse_filters(texts: list[str]) -> dict[str, dict[str, object]]:
+    filters: dict[str, dict[str, object]] = {}
+    for text in texts:
+        match = re.fullmatch(r"\s*([^!=<>]+?)\s*(!=|>=|<=|=)\s*(\S.*)", text)
+        if not match or (".." in match[3] and match[2] != "="):
+            raise InputError(f"{text!r} is not a filter. Write it as {_FILTERS}.")
+        name, relation, value = match.groups()
+        condition: dict[str, object]
+        if ".." in value:
+            ends = zip(("min", "max"), map(str.strip, value.split("..", 1)), strict=True)
+            condition = {end: bound for end, bound in ends if bound}
+        elif relation in (">=", "<="):
+            condition = {"min" if relation == ">=" else "max": value}
+        else:
+            condition = {"in" if relation == "=" else "not_in": [item.strip() for item in value.split(",")]}
+        if condition.keys() & filters.setdefault(name, {}).keys():
+            raise InputError(f"{text!r} repeats a filter on {name}. Give its values together, with commas.")
+        filters[name] |= condition
+    return filters
+
+
+def parse_limits(texts: list[str]) -> dict[str, Any]:
+    limits: dict[str, Any] = {}
+    for text in texts:
+        if not (match := re.fullmatch(r"\s*([^:=]+?)(?::([^=]+?))?\s*=\s*([0-9]*\.?[0-9]+)(%?)\s*", text)):
+            raise InputError(f"{text!r} is not a limit. Write it as {_LIMITS}.")
+        name, value, share = match[1], match[2], float(match[3]) / (100 if match[4] else 1)
+        if name in limits and (value is None or not isinstance(limits[name], dict) or value in limits[name]):
+            raise InputError(
+                f"{text!r} overlaps another limit on {name}. Give one share, or one for each value."
+            )
+        limits[name] = share if value is None else {**limits.get(name, {}), value: share}
+    return limits
+
+
+def _print_portfolio(reply: PortfolioReply) -> None:
+    if reply.allocations:
+        rows = (
+            [
+                one.id,
+                f"${one.amount:,.0f}",
+                one.grade,
+                one.term_months,
+                *map(percent, (one.annual_rate, one.default_probability, one.expected_return)),
+            ]
+            for one in reply.allocations
+        )
+        print_table(["id", ">amount", "grade", ">term", ">rate", ">default", ">return"], rows)
+        say()
+        header = ["", ">expected return", ">volatility", ">Sharpe", ">5% to 95% of paths", ">chance of loss"]
+        print_table(header, [_summary("this portfolio", reply), _summary("equal weight", reply.equal_weight)])
+        say()
+    if reply.frontier:
+        points = (
+            [percent(p.volatility, 2), percent(p.expected_return, 2), f"{p.sharpe:.2f}"]
+            for p in reply.frontier
+        )
+        print_table([">frontier: volatility", ">expected return", ">Sharpe"], points)
+        say()
+    if reply.skipped:
+        reasons = Counter(skipped.reason for skipped in reply.skipped).most_common(10)
+        print_table([">not bought", "commonest reasons"], ([count, reason] for reason, count in reasons))
+        say()
+    if reply.simulation and reply.simulation.stress:
+        say(f"The paths are under stress: default hazards times {reply.simulation.stress:.3g}.")
+    say(f"${reply.invested:,.0f} in {len(reply.allocations):,} loans, with ${reply.cash:,.2f} left.")
+    if reply.cash_reason:
+        say(reply.cash_reason)
+    say(f"Stored as {reply.id}, by version {reply.model.version}. --orders FILE writes the order bodies.")
+
+
+def _summary(name: str, result: PortfolioReply | EqualWeight | None) -> list[str]:
+    if result is None or result.simulation is None:
+        return [name, *"-" * 5]
+    low, high = (percent(result.simulation.quantiles[level]) for level in ("0.05", "0.95"))
+    risk = [percent(result.volatility), f"{result.sharpe:.2f}"]
+    return [
+        name,
+        percent(result.expected_return),
+        *risk,
+        f"{low} to {high}",
+        percent(result.simulation.loss_probability),
+    ]

@@ -1,0 +1,74 @@
+"""`notepick serve` and `notepick prepare`."""
+
+import os
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Option
+
+from notepick.cli import options
+from notepick.cli.output import say
+from notepick.settings import read_settings
+
+GRACE_SECONDS = 60
+
+
+def serve(
+    host: Annotated[str, Option(envvar="NOTEPICK_HOST", help="Any but loopback needs keys.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int, Option(min=1, help="Processes; one for each core is enough.")] = 1,
+) -> None:
+    """Serve the API, its documentation at /docs, and the page at /."""
+    # Workers are new processes, and take their settings from the environment.
+    os.environ["NOTEPICK_HOST"] = host.strip() or "127.0.0.1"
+    # A request's matrices are small: a thread for each core would only spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+    from notepick.api.access import refuse_to_start_without_keys
+
+    settings = read_settings()
+    with options.opened_database() as database:
+        refuse_to_start_without_keys(settings, database)
+    if workers == 1:
+        return _run(settings.host, port, workers)
+    with TemporaryDirectory(prefix="notepick-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        _run(settings.host, port, workers)
+
+
+def prepare() -> None:
+    """Migrate and compile now, so that the first start is quick."""
+    from notepick.services.warm import warm
+
+    with options.opened_service() as service:
+        warm(service)
+    say("Ready.")
+
+
+def _run(host: str, port: int, workers: int) -> None:
+    import uvicorn
+
+    uvicorn.run(
+        "notepick.cli.application:application",
+        factory=True,
+        host=host,
+        port=port,
+        workers=workers,
+        ws="none",
+        lifespan="on",
+        proxy_headers=False,  # nothing depends on the caller's address
+        server_header=False,
+        access_log=False,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+        timeout_worker_healthcheck=GRACE_SECONDS,  # a worker that is compiling is slow, not hung
+        log_config={
+            "version": 1,
+            "disable_existing_loggers": False,
+            "handlers": {"json": {"class": "notepick.api.logs.JsonHandler"}},
+            "loggers": {
+                "uvicorn": {"level": "INFO"},
+                "python_multipart": {"level": "CRITICAL"},  # its warnings quote the body
+            },
+            "root": {"handlers": ["json"], "level": "WARNING"},
+        },
+    )

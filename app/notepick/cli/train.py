@@ -1,0 +1,50 @@
+"""`notepick train`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from notepick.cli import options
+from notepick.cli.models import print_evidence, print_status
+from notepick.cli.output import progress_bars, say
+from notepick.errors import InputError, UnavailableError
+
+
+def train(
+    history: options.HistoryFiles,
+    as_of: options.AsOf = None,
+    promote: Annotated[bool, Option("--promote", help="Make the new version active at once.")] = False,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same models.")] = 0,
+    platform: options.PlatformName = None,
+    output: Annotated[
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Write the bundle here instead of storing it."),
+    ] = None,
+) -> None:
+    """Train a new version on loan histories. It answers by default only once promoted."""
+    from notepick.bundle.archive import dumps
+    from notepick.services.training import train_bundle
+    from notepick.services.versions import store_version, write_bundle
+
+    if output and promote:
+        raise InputError("--output stores nothing, so there is nothing for --promote to promote.")
+    if output and not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent} for --output.")
+    # The database is opened first, so that a wrong address does not cost a training run.
+    with nullcontext() if output else options.opened_service() as service:
+        with progress_bars() as progress:
+            bundle = train_bundle(history, platform, as_of, seed, progress)
+        print_evidence(bundle.evidence)
+        archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")
+        if service is None:
+            write_bundle(path, archive)
+            return say(f"Wrote version {bundle.version} to {path}. Store it with `notepick models import`.")
+        try:
+            print_status(store_version(service.database, archive, "trained", promote))
+        except UnavailableError as error:
+            write_bundle(path, archive)
+            raise UnavailableError(
+                f"{error}. The bundle is in {path}, for `notepick models import`."
+            ) from error

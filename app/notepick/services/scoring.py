@@ -1,0 +1,74 @@
+"""Scoring a payload, or a file of any size."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from notepick.errors import InputError
+from notepick.loans.listings import Listings
+from notepick.platforms import read_listings, stream_listings
+from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreReply
+from notepick.scoring.replies import score
+from notepick.scoring.scorer import Scorer
+from notepick.services.records import Caller, make_record
+from notepick.services.service import Service
+from notepick.storage.records import Record
+
+Reply = TypeVar("Reply")
+
+
+class Answer(Struct, Generic[Reply], gc=False):
+    """The transport saves `record`, if there is one, before it hands out the reply."""
+
+    reply: Reply
+    json: bytes
+    record: Record | None
+
+
+class NoValidRowsError(InputError):
+    """Every listing failed. `results` holds each one's error."""
+
+    def __init__(self, listings: Listings) -> None:
+        first = listings.errors[0]
+        field = f" ({first.field})" if first.field else ""
+        super().__init__(f"No listing could be read. The first{field}: {first.message}")
+        self.results = [Result(id=id, error=listings.errors[row]) for row, id in enumerate(listings.ids)]
+
+
+def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tuple[Listings, Scorer]:
+    """The listings, and the one version that answers for them."""
+    listings = read_listings(payload, options.platform, service.limits)
+    if not listings.ids and options.version and not options.platform:
+        # An empty release may not show its platform, and is no reason to refuse the version.
+        platform = service.scorers.named(options.version).bundle.platform
+        listings = read_listings(payload, platform, service.limits)
+    if listings.ids and len(listings.errors) == len(listings.ids):
+        raise NoValidRowsError(listings)
+    return listings, service.scorers.find(listings.loans.layout.platform, options.version)
+
+
+def score_payload(
+    service: Service, payload: bytes, options: ScoreOptions, caller: Caller
+) -> Answer[ScoreReply]:
+    listings, scorer = read_payload(service, payload, options)
+    reply = score(scorer, listings, options, caller.request_id)
+    json = msgspec.json.encode(reply)
+    if not service.settings.audit_log:
+        return Answer(reply, json, None)
+    return Answer(reply, json, make_record("score", caller, reply.model, options, json, payload))
+
+
+def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreReply]:
+    """A reply for each stretch of the file, in bounded memory. Nothing is recorded."""
+    scorer, failure, scored = None, None, False
+    for listings in stream_listings(path, options.platform):
+        scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
+        scored = scored or len(listings.loans) > 0
+        if listings.ids and not scored:
+            failure = failure or NoValidRowsError(listings)
+        yield score(scorer, listings, options, "")
+    if failure and not scored:
+        raise failure

@@ -1,0 +1,45 @@
+"""Doing once, before any request, everything that is slow the first time."""
+
+import msgspec
+
+from notepick.platforms import read_listings
+from notepick.portfolio.replies import warm_up
+from notepick.schemas.score import ScoreOptions
+from notepick.scoring.replies import score
+from notepick.services.service import Service
+
+EXAMPLE = [
+    {
+        "id": id,
+        "loanAmount": amount,
+        "fundedAmount": 0,
+        "term": term,
+        "intRate": rate,
+        "grade": sub_grade[0],
+        "subGrade": sub_grade,
+        "annualInc": income,
+        "dti": dti,
+        "ficoRangeLow": fico,
+        "homeOwnership": home,
+        "purpose": purpose,
+        "addrState": state,
+    }
+    for id, amount, term, rate, sub_grade, income, dti, fico, home, purpose, state in [
+        (1001, 8000, 36, 7.9, "A4", 92000, 9.5, 745, "MORTGAGE", "credit_card", "CO"),
+        (1002, 12000, 36, 12.7, "C2", 68000, 16.2, 700, "RENT", "debt_consolidation", "NY"),
+        (1003, 24000, 60, 19.2, "E3", 51000, 27.8, 670, "RENT", "small_business", "FL"),
+    ]
+]
+"""Made-up LendingClub listings."""
+
+
+def warm(service: Service) -> None:
+    """Load the active versions, and run the readers and every compiled loop."""
+    service.scorers.refresh()
+    table = "\n".join(",".join(map(str, row)) for row in [EXAMPLE[0], *(one.values() for one in EXAMPLE)])
+    read_listings(table.encode())
+    listings = read_listings(msgspec.json.encode(EXAMPLE))
+    for platform, scorer in service.scorers.active.items():
+        warm_up(scorer)
+        if platform == listings.loans.layout.platform:
+            score(scorer, listings, ScoreOptions(explain=True), "")

@@ -1,0 +1,85 @@
+"""Stored bundles, and which of them is active on each platform."""
+
+import hashlib
+from datetime import datetime
+
+import msgspec
+from sqlalchemy import Connection, func, insert, select
+
+from notepick.schemas.models import Evidence
+from notepick.schemas.service import VersionDetail
+from notepick.storage.tables import bundles, promotions
+
+
+def holds(connection: Connection, archive: bytes) -> bool:
+    return connection.scalar(select(1).where(bundles.c.sha256 == _digest(archive))) is not None
+
+
+def add(
+    connection: Connection,
+    archive: bytes,
+    *,
+    version: str,
+    platform: str,
+    evidence: Evidence,
+    origin: str,
+    now: datetime,
+) -> None:
+    """A version is named for its content, so one that is already stored stays as it is."""
+    if connection.scalar(select(1).where(bundles.c.version == version)) is None:
+        connection.execute(
+            insert(bundles).values(
+                version=version,
+                platform=platform,
+                origin=origin,
+                stored_at=now,
+                sha256=_digest(archive),
+                evidence=msgspec.json.encode(evidence),
+                archive=archive,
+            )
+        )
+
+
+def promote(connection: Connection, platform: str, version: str, now: datetime) -> None:
+    connection.execute(insert(promotions).values(platform=platform, version=version, promoted_at=now))
+
+
+def active_versions(connection: Connection) -> dict[str, str]:
+    """By platform."""
+    newest = select(func.max(promotions.c.id)).group_by(promotions.c.platform)
+    query = select(promotions.c.platform, promotions.c.version).where(promotions.c.id.in_(newest))
+    return {row.platform: row.version for row in connection.execute(query)}
+
+
+def archive(connection: Connection, version: str) -> bytes | None:
+    found: bytes | None = connection.scalar(select(bundles.c.archive).where(bundles.c.version == version))
+    return found
+
+
+def describe(connection: Connection, version: str | None = None) -> list[VersionDetail]:
+    """That version, or all of them, newest first."""
+    promoted_at = select(func.max(promotions.c.promoted_at)).where(promotions.c.version == bundles.c.version)
+    query = select(
+        *bundles.c["version", "platform", "origin", "stored_at", "evidence"],
+        promoted_at.scalar_subquery().label("promoted_at"),
+    ).order_by(bundles.c.stored_at.desc())
+    if version is not None:
+        query = query.where(bundles.c.version == version)
+    active = active_versions(connection).values()
+    details = []
+    for row in connection.execute(query).all():
+        evidence = msgspec.json.decode(row.evidence, type=Evidence)
+        details.append(
+            VersionDetail(
+                **{**row._mapping, "evidence": evidence},
+                active=row.version in active,
+                loans=evidence.loans,
+                issued_through=evidence.issued_through,
+                auc={name: model.auc for name, model in evidence.models.items()},
+            )
+        )
+    return details
+
+
+def _digest(archive: bytes) -> str:
+    return hashlib.sha256(archive).hexdigest()
