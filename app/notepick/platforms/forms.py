@@ -1,0 +1,116 @@
+"""A form is the fields of one kind of payload. A plan maps one payload's own names onto them."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from notepick.numeric import Floats
+from notepick.platforms.cells import Style
+from notepick.platforms.fields import Field, squeeze
+
+
+class Memo(dict[Any, Any]):
+    """A function's recent results by argument. Long arguments are not kept, so memory stays bounded."""
+
+    def __init__(self, function: Callable[[Any], Any], entries: int, longest: int) -> None:
+        self.function, self.entries, self.longest = function, entries, longest
+
+    def __missing__(self, key: Any) -> Any:
+        result = self.function(key)
+        # Only text is kept, since True equals 1.
+        if isinstance(key, str | tuple) and len(key) + len("".join(key)) <= self.longest:
+            if len(self) >= self.entries:
+                self.clear()
+            self[key] = result
+        return result
+
+
+def parsers(fields: Sequence[Field], style: Style) -> dict[str, Memo]:
+    """Each field's cell parser, so that a repeated label or date is parsed once."""
+    return {f.name: Memo(lambda cell, f=f: f.read(cell, style), 20_000, 100) for f in fields}  # type: ignore[misc]
+
+
+class Form:
+    """`fields` start with the kept ones, so that a slice of the values is `Loans.numbers`."""
+
+    def __init__(self, fields: Sequence[Field], id_names: Sequence[str], required: Sequence[str], rate: str):
+        self.fields = sorted((f for f in fields if f.kind != "text"), key=lambda f: not f.kept)
+        self.index = {field.name: place for place, field in enumerate(self.fields)}
+        self.required, self.rate = required, rate
+        self.id = Field(name=id_names[0], label="id", kind="text", aliases=tuple(id_names[1:]))
+        self.every = [self.id, *fields]
+        names = [(n, f) for f in self.every if not f.derived_from for n in (f.name, f.api, *f.aliases) if n]
+        self._exact = dict(reversed(names))
+        self._squeezed = {squeeze(name): field for name, field in reversed(names)}
+        self.plans = Memo(lambda names: Plan(self, names), 512, 20_000)
+        self.json_parsers = parsers(self.fields, Style())
+
+    def find(self, name: str) -> Field | None:
+        """A nested field may come with its parent's name and a dot in front."""
+        return self._exact.get(name) or self._squeezed.get(
+            squeeze(name[-200:].rpartition(".")[2] or name[:200])
+        )
+
+    @cached_property
+    def record(self) -> np.dtype[np.void]:
+        """Views a row of values as named fields."""
+        return np.dtype([(field.name, np.float64) for field in self.fields])
+
+
+class Plan:
+    """All that can be worked out from the names alone. Cells come plain numbers first, then the others."""
+
+    def __init__(self, form: Form, names: Sequence[str]) -> None:
+        found = [(place, field) for place, name in enumerate(names) if (field := form.find(name))]
+        read = sorted((pair for pair in found if pair[1].kind != "text"), key=lambda pair: not pair[1].plain)
+        self.form, self.names, self.matches = form, names, len(found)
+        self.sources = [place for place, _ in read]  # of each cell among `names`
+        self.fields = [field for _, field in read]
+        self.plain = sum(field.plain for field in self.fields)
+        self.id = next((place for place, field in found if field is form.id), None)
+        self.texts = {f.name: place for place, f in reversed(found) if f.kind == "text" and f is not form.id}
+        self.spelling = _spelling(form, {field.name: names[place] for place, field in reversed(found)})
+        self.pick_plain = _picker([names[place] for place in self.sources[: self.plain]])
+        self.pick_other = _picker([names[place] for place in self.sources[self.plain :]])
+        self.json_parsers = [form.json_parsers[field.name] for field in self.fields]
+        cell_of = {field.name: cell for cell, field in enumerate(self.fields)}
+        self.rate_cell = cell_of.get(form.rate)
+        self.complete = all(name in cell_of for name in form.required)
+        self.rules: Floats = np.array([_rule(form, field, cell_of) for field in self.fields]).reshape(-1, 8)
+
+
+PLACE, LOW, HIGH, EMPTY, COMPANION, CODES, WHOLE, REQUIRED = range(8)
+"""The columns of `Plan.rules`, which has a row for each cell."""
+
+
+def _rule(form: Form, field: Field, cell_of: dict[str, int]) -> list[float]:
+    required = field.name in form.required
+    whole = field.unit == "count" or (required and field.unit == "months")
+    low, high = (-math.inf, math.inf) if field.choices else (field.low, field.high)
+    companion = cell_of.get(field.companion, -1)
+    return [form.index[field.name], low, high, field.empty, companion, field.codes, whole, required]
+
+
+def _picker(names: list[str]) -> Callable[[dict[str, Any]], tuple[Any, ...]]:
+    """`itemgetter` returns no tuple for fewer than two names."""
+    return itemgetter(*names) if len(names) > 1 else lambda record: tuple(record[name] for name in names)
+
+
+def _spelling(form: Form, given: dict[str, str]) -> dict[str, str]:
+    """Each field as the payload spells it; an absent one as the payload's layout would."""
+    api_names = sum(given.get(f.name) == f.api for f in form.every)
+    own_names = sum(given.get(f.name) == f.name for f in form.every if f.api)
+    spelling = {
+        f.name: given.get(f.name, f.api if f.api and api_names >= own_names else f.name) for f in form.every
+    }
+    for field in form.every:
+        # Of a field and the one that stands in for it, name whichever the payload has.
+        if field.derived_from and field.name not in given:
+            spelling[field.name] = spelling[field.derived_from]
+        if field.fills and field.name in given and field.fills not in given:
+            spelling[field.fills] = given[field.name]
+    return spelling

@@ -1,0 +1,126 @@
+"""Tables to rows. A column is cast whole where it can be; otherwise each distinct cell is parsed once."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from notepick.files.arrow import from_strings, take, to_bools, to_numpy
+from notepick.files.table import Table
+from notepick.numeric import Bools, Floats
+from notepick.platforms.cells import infer_style
+from notepick.platforms.fields import Field
+from notepick.platforms.forms import Form, Plan, parsers
+from notepick.platforms.rows import Rows, clean_ids, clean_text, validate
+from notepick.schemas.score import RowError
+
+_STYLE_ROWS = 500
+_LARGEST_FRACTION = 1.5
+
+
+class TableReader:
+    """Reads one file's tables. The first settles how the file writes numbers and dates."""
+
+    def __init__(self, first: Table, form: Form, text_chars: int) -> None:
+        self.plan: Plan = form.plans[first.names]
+        self.text_chars = text_chars
+        columns = list(
+            zip(self.plan.fields, (first.columns[place] for place in self.plan.sources), strict=True)
+        )
+        dates = _distinct([column for field, column in columns if field.kind == "month"])
+        shares = [column[:_STYLE_ROWS] for field, column in columns if field.unit in ("percent", "fraction")]
+        self.style = infer_style(_distinct(shares), dates)
+        if self.style.decimal_mark is None:  # whole rates: only the sums of money can tell
+            sums = [column[:_STYLE_ROWS] for field, column in columns if field.unit == "dollars"]
+            self.style = infer_style(_distinct(shares + sums), dates)
+        self.parsers = parsers(self.plan.fields, self.style)
+        self.fractions: list[int] | None = None
+
+    def read(self, table: Table) -> Rows:
+        plan = self.plan
+        table = _without_notes(table, plan)
+        cells = np.empty((len(plan.fields), len(table.columns[0])))
+        for cell, (field, place) in enumerate(zip(plan.fields, plan.sources, strict=True)):
+            cells[cell] = self._numbers(table.columns[place], field)
+        if self.fractions is None:
+            self.fractions = self._saved_as_fractions(table, cells)
+        cells[self.fractions] = np.round(np.minimum(cells[self.fractions], 1e200) * 100, 10)
+
+        def raw(row: int, place: int) -> object:
+            return table.columns[place][row].as_py()
+
+        rows = validate(plan, cells.T, raw, self.style, _empty(table.columns[-1]).tolist())
+        rows.errors.update((row, RowError(None, fault)) for row, fault in table.faults.items())
+        ids = [None] * cells.shape[1] if plan.id is None else table.columns[plan.id].to_pylist()
+        rows.ids = clean_ids(rows, ids)
+        rows.texts = {name: self._texts(table.columns[place]) for name, place in plan.texts.items()}
+        for cell in self.fractions:
+            name = plan.names[plan.sources[cell]]
+            rows.warnings.append(f"{name} was read as a spreadsheet's fractions, so that 0.5 is 50%.")
+        return rows
+
+    def _numbers(self, column: Any, field: Field) -> Floats:
+        if column.null_count == len(column):
+            return np.full(len(column), np.nan)
+        if field.plain and self.style.decimal_mark == ".":
+            try:
+                column[:16].cast(pa.float64())  # a failing cast is slow, so fail early
+                numbers = to_numpy(column.cast(pa.float64()), np.nan)
+                return np.where(numbers == -np.inf, np.inf, numbers)
+            except pa.ArrowInvalid:
+                pass
+        encoded = column.dictionary_encode(null_encoding="encode")
+        parsed = np.array([self.parsers[field.name][cell] for cell in encoded.dictionary.to_pylist()])
+        return parsed.take(to_numpy(encoded.indices))
+
+    def _texts(self, column: Any) -> list[str | None]:
+        encoded = column.dictionary_encode(null_encoding="encode")
+        distinct = [clean_text(cell, self.text_chars) for cell in encoded.dictionary.to_pylist()]
+        return [distinct[place] for place in to_numpy(encoded.indices).tolist()]
+
+    def _saved_as_fractions(self, table: Table, cells: Floats) -> list[int]:
+        """The percent columns in which a spreadsheet stored 83.7% as 0.837.
+
+        One small value proves nothing, so either the rates are fractions too, or there are many of them.
+        """
+        small = {}
+        for cell, field in enumerate(self.plan.fields):
+            if field.unit == "percent" and len(positive := cells[cell][cells[cell] > 0]):
+                column = table.columns[self.plan.sources[cell]]
+                if (
+                    np.mean(positive <= _LARGEST_FRACTION) >= 0.9
+                    and not pc.any(pc.match_substring(column, "%")).as_py()
+                ):
+                    small[cell] = len(np.unique(positive))
+        rates_too = self.plan.rate_cell in small
+        return [cell for cell, n in small.items() if cell != self.plan.rate_cell and (rates_too or n >= 5)]
+
+
+def _distinct(columns: list[Any]) -> list[str]:
+    cells = pa.concat_arrays(columns).drop_null().unique().to_pylist() if columns else []
+    return [cell for cell in cells if len(cell) < 100]
+
+
+def _empty(column: Any) -> Bools:
+    empty: Bools = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+    return empty
+
+
+def _without_notes(table: Table, plan: Plan) -> Table:
+    """Drop blank rows, the words of a footer or divider, and the header where files were joined."""
+    first, *others = table.columns
+    probe = plan.sources[0] if plan.sources else 0
+    dropped = to_bools(pc.equal(table.columns[probe], from_strings([table.names[probe]])[0]), null=False)
+    blank = np.flatnonzero(_empty(table.columns[probe]) | (probe == 0))
+    for column in others:
+        if len(blank):
+            blank = blank[_empty(take(column, blank))]
+    for row in blank.tolist():
+        words = (first[row].as_py() or "").strip()
+        dropped[row] = row not in table.faults and (not words or (" " in words and words[0].isalpha()))
+    if not dropped.any():
+        return table
+    kept, before = np.flatnonzero(~dropped), np.cumsum(dropped)
+    faults = {row - int(before[row]): fault for row, fault in table.faults.items()}
+    return Table(table.names, [take(column, kept) for column in table.columns], faults)

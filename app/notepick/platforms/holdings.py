@@ -1,0 +1,63 @@
+"""A platform's owned-notes reply to the dollars held in each loan."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from notepick.errors import InputError
+from notepick.files.formats import read_payload
+from notepick.files.limits import DEFAULT_LIMITS, Limits
+from notepick.loans.columns import Loans
+from notepick.numeric import Floats
+from notepick.platforms.listings import loans_of
+from notepick.platforms.platform import PAID, Notes, Platform
+from notepick.platforms.reading import read_rows, read_whole
+from notepick.platforms.registry import known
+
+
+@dataclass(slots=True)
+class Holdings:
+    """The notes that are still outstanding. A loan appears once for each note held in it."""
+
+    ids: list[str]  # of the loans' listings
+    dollars: Floats  # principal outstanding
+    loans: Loans  # NaN wherever the reply says nothing
+    warnings: list[str]
+
+
+def read_holdings(payload: bytes, platform: Platform, limits: Limits = DEFAULT_LIMITS) -> Holdings:
+    """One bad note refuses the whole, since limits that ignored it would be broken unseen."""
+    try:
+        parts = read_rows(read_payload(payload, known, limits), platform, attrgetter("note_form"), limits)
+        _, rows = read_whole(parts)
+    except InputError as error:
+        raise type(error)(f"holdings: {error}") from error
+    for row, fault in sorted(rows.errors.items()):
+        raise InputError(f"holdings, note {row + 1}: {fault.message}")
+    notes = platform.notes(rows.values.view(platform.note_form.record)[:, 0])
+    loans = loans_of(platform, rows)
+    dollars = np.where(notes.standing >= PAID, 0, _outstanding(notes, loans))
+    for row, id_ in enumerate(rows.ids):
+        if id_ is None or np.isnan(dollars[row]):
+            name = platform.note_form.id.name if id_ is None else platform.note_fields[0].name
+            raise InputError(f"holdings, note {row + 1}: {name} is missing or impossible.")
+    held = loans.take(dollars > 0)
+    found = [
+        f"holdings, note {row + 1}: {text}" for row, texts in rows.row_warnings.items() for text in texts
+    ]
+    more = [f"holdings: {len(found) - 5} more values were taken as unknown."] if len(found) > 5 else []
+    return Holdings(
+        [str(id_) for id_ in held.ids], dollars[dollars > 0], held, rows.warnings + found[:5] + more
+    )
+
+
+def _outstanding(notes: Notes, loans: Loans) -> Floats:
+    """As stated; else the balance on schedule after the payments received; else the price."""
+    rate, term = loans.annual_rate / 12, loans.role("term")
+    with np.errstate(all="ignore"):
+        regular = notes.bought * rate / (1 - (1 + rate) ** -term)
+        months_left = np.clip(term - notes.paid / regular, 0, term)
+        scheduled = np.round(regular * (1 - (1 + rate) ** -months_left) / rate, 2)
+    estimate = np.where(np.isfinite(scheduled), scheduled, notes.bought)
+    return np.where(np.isnan(notes.outstanding), estimate, notes.outstanding)

@@ -1,0 +1,96 @@
+"""The step that listings, histories and holdings share: a file's parts to one platform's checked rows."""
+
+import io
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from notepick.errors import InputError
+from notepick.files.documents import Document
+from notepick.files.limits import Limits
+from notepick.files.table import Table
+from notepick.platforms.cells import Style
+from notepick.platforms.fields import month
+from notepick.platforms.forms import Form, parsers
+from notepick.platforms.from_json import read_records
+from notepick.platforms.platform import Platform
+from notepick.platforms.registry import PLATFORMS, detect
+from notepick.platforms.rows import Rows, join
+
+_REPLY_MONTH = parsers([month("date", "date of the reply")], Style())["date"]
+
+
+def read_rows(
+    parts: Iterable[Table | Document],
+    asked: Platform | None,
+    form_of: Callable[[Platform], Form],
+    limits: Limits,
+) -> Iterator[tuple[Platform, Rows]]:
+    """At least one, even for an empty release."""
+    platform, tables, count = None, None, 0
+    for part in parts:
+        reply_month = math.nan
+        if isinstance(part, Document):
+            records, likely, reply_month = _records(part.value)
+            limits.check_rows(count := count + len(records))
+            if platform is None:
+                first = next((record for record in records if isinstance(record, dict) and record), ())
+                platform = detect(tuple(first), asked, likely)
+            rows = read_records(records, form_of(platform), platform.nested, limits.text_chars)
+        else:
+            from notepick.platforms.from_table import TableReader  # loads pyarrow
+
+            platform = platform or detect(part.names, asked)
+            tables = tables or TableReader(part, form_of(platform), limits.text_chars)
+            rows = tables.read(part)
+            limits.check_rows(count := count + len(rows.ids))
+        platform.derive(rows.values.view(rows.plan.form.record)[:, 0], reply_month)
+        yield platform, rows
+
+
+def read_whole(parts: Iterable[tuple[Platform, Rows]]) -> tuple[Platform, Rows]:
+    first, *rest = parts
+    if not rest:
+        return first
+    every, places, start = [rows for _, rows in (first, *rest)], [], 0
+    for rows in every:
+        places.append(range(start, start := start + len(rows.ids)))
+    return first[0], join(every, places)
+
+
+def _records(value: Any) -> tuple[list[Any], Platform | None, float]:
+    """A reply's records, the platform whose envelope it has, and the month that the envelope states."""
+    if isinstance(value, list):
+        return value, None, math.nan
+    for platform in PLATFORMS.values():
+        key = platform.envelope if platform.envelope in value else platform.notes_envelope
+        if key in value or (
+            value
+            and len(value) <= len(platform.envelope_keys)
+            and all(k in platform.envelope_keys for k in value)
+        ):
+            records = [] if value.get(key) is None else value[key]
+            if not isinstance(records, list | dict):
+                raise InputError(f"{key} must be an array of objects.")
+            date = value.get(platform.envelope_keys[0])
+            stated = _REPLY_MONTH[date] if isinstance(date, str) else math.nan
+            return (
+                [records] if isinstance(records, dict) else records,
+                platform,
+                stated if math.isfinite(stated) else math.nan,
+            )
+    return [value], None, math.nan
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[IO[bytes]]:
+    """The file, with its name put in front of any complaint about it."""
+    try:
+        with open(path, "rb") as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error
+    except InputError as error:
+        raise type(error)(f"{Path(path).name}: {error}") from error

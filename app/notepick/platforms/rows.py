@@ -1,0 +1,186 @@
+"""The one validator: whatever the format, parsed cells become values, row errors and warnings here."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from notepick.loans.months import month_name
+from notepick.numeric import Floats, Ints, compiled
+from notepick.platforms.cells import BLANKS, Style
+from notepick.platforms.fields import UNREADABLE, Field, shown
+from notepick.platforms.forms import CODES, COMPANION, EMPTY, HIGH, LOW, PLACE, REQUIRED, WHOLE, Plan
+from notepick.schemas.score import RowError
+
+FINE, MISSING, UNPARSED, NEW_LABEL, IMPOSSIBLE, CONFLICT = range(6)
+
+RawCell = Callable[[int, int], object]
+"""A cell as the payload gave it, by row and by place among the plan's names."""
+
+_WHOLE_ID = re.compile(r"([0-9]+|[0-9]{1,3}([,.\s][0-9]{3})+)([.,]0{1,2})?")
+_ROUNDED_ID = re.compile(r"[0-9][.,][0-9]*[eE]\+[0-9]+")
+
+
+@dataclass(slots=True)
+class Rows:
+    """Consecutive rows of a payload, the faulty ones included."""
+
+    plan: Plan
+    values: Floats  # [row, form.index]
+    ids: list[str | None]
+    texts: dict[str, list[str | None]]
+    errors: dict[int, RowError]
+    row_warnings: dict[int, list[str]]
+    warnings: list[str]
+
+
+def validate(plan: Plan, cells: Floats, raw: RawCell, style: Style, ends_empty: Sequence[bool] = ()) -> Rows:
+    """Check [row, cell] numbers. Ids and texts are left for the caller to fill.
+
+    `ends_empty` marks a table's rows whose last cell is empty, as it is after cells were deleted.
+    """
+    values, faults = np.empty((len(cells), len(plan.form.fields))), np.empty(cells.shape, np.uint8)
+    rows = Rows(plan, values, [], {}, {}, {}, [])
+    if _check(cells, plan.rules, values, faults) == 0 and plan.complete:
+        return rows
+    if plan.rate_cell is not None and _rescale_rates(plan.fields[plan.rate_cell], cells[:, plan.rate_cell]):
+        _check(cells, plan.rules, values, faults)
+    for row in np.flatnonzero(faults.any(axis=1) | (not plan.complete)).tolist():
+        found = [(cell, int(faults[row, cell])) for cell in np.flatnonzero(faults[row]).tolist()]
+        _report(rows, row, found, raw, style, shifted=bool(len(ends_empty) and ends_empty[row]))
+    return rows
+
+
+@compiled
+def _check(cells: Floats, rules: Floats, values: Floats, faults: Ints) -> int:
+    """Put each good cell in its place among `values`, mark the others in `faults`, and count those."""
+    found = 0
+    for row in range(len(cells)):
+        values[row] = np.nan
+        for cell in range(len(rules)):
+            value, fault, place = cells[row, cell], FINE, int(rules[cell, PLACE])
+            if math.isnan(value):
+                companion = int(rules[cell, COMPANION])
+                if rules[cell, REQUIRED]:
+                    fault = MISSING
+                elif math.isnan(values[row, place]) and (
+                    companion < 0 or not math.isnan(cells[row, companion])
+                ):
+                    values[row, place] = rules[cell, EMPTY]
+            elif math.isinf(value):
+                fault = UNPARSED if value == UNREADABLE else NEW_LABEL
+            elif value < rules[cell, LOW]:
+                fault = FINE if rules[cell, CODES] and -10 < value <= 0 and value % 1 == 0 else IMPOSSIBLE
+            elif value > rules[cell, HIGH] or (rules[cell, WHOLE] and value != math.floor(value)):
+                fault = IMPOSSIBLE
+            elif math.isnan(values[row, place]) or values[row, place] == value:
+                values[row, place] = value
+            else:
+                fault = CONFLICT
+            faults[row, cell] = fault
+            found += fault != FINE
+    return found
+
+
+def _rescale_rates(field: Field, rates: Floats) -> bool:
+    """No loan pays under 1% or over 100%, so a rate in the other unit is never ambiguous."""
+    odd = np.flatnonzero((rates < field.low) | (rates > field.high))
+    rates[odd] = [field.in_unit(rate) for rate in rates[odd].tolist()]
+    return len(odd) > 0
+
+
+def _report(
+    rows: Rows, row: int, found: list[tuple[int, int]], raw: RawCell, style: Style, shifted: bool
+) -> None:
+    plan = rows.plan
+    errors, warnings = [], []
+    for cell, fault in sorted(found, key=lambda pair: plan.sources[pair[0]]):
+        field, name = plan.fields[cell], plan.names[plan.sources[cell]]
+        message = _message(field, name, raw(row, plan.sources[cell]), fault, style)
+        if fault in (UNPARSED, CONFLICT) or field.name in plan.form.required:
+            errors.append(RowError(name, message))
+        else:
+            warnings.append(RowError(name, message))
+    if not plan.complete:
+        absent = (name for name in plan.form.required if all(name != field.name for field in plan.fields))
+        errors += [RowError(plan.spelling[name], f"{plan.spelling[name]} is missing.") for name in absent]
+    if shifted and sum(fault != MISSING for _, fault in found) > 1:
+        first = (errors + warnings)[0]
+        cause = "Other values do not fit either, so they may sit under the wrong names. Were cells deleted?"
+        errors = [RowError(first.field, f"{first.message} {cause}")]
+    if errors:
+        rows.errors[row] = errors[0]
+    else:
+        rows.row_warnings[row] = [f"{warning.message} It was taken as unknown." for warning in warnings]
+
+
+def _message(field: Field, name: str, cell: object, fault: int, style: Style) -> str:
+    if fault == MISSING:
+        return f"{name} is missing."
+    if fault == CONFLICT:
+        return f"{name} gives the {field.label} a second time, with another value. Keep one of the two."
+    if fault == NEW_LABEL:
+        return f"{name}: {shown(cell)} is not a known {field.label}."
+    if fault == IMPOSSIBLE and field.kind == "month":
+        return (
+            f"{name}: {shown(cell)} is outside {month_name(int(field.low))} to {month_name(int(field.high))}."
+        )
+    if fault == IMPOSSIBLE:
+        whole = "a whole number " if field.unit == "count" or field.parser and field.plain else ""
+        return f"{name}: {shown(cell)} is not {whole}within {field.low:,.10g} to {field.high:,.10g}."
+    try:
+        if not isinstance(cell, list | dict):
+            field.from_text(str(cell), style)
+    except ValueError as error:
+        return f"{name}: {shown(cell)} {error}."
+    return f"{name}: {shown(cell)} is not a value for the {field.label}."
+
+
+def clean_text(cell: object, longest: int) -> str | None:
+    if cell is None or isinstance(cell, list | dict):
+        return None
+    text = str(cell)[:longest]
+    return None if text.strip().lower() in BLANKS else text
+
+
+def clean_ids(rows: Rows, cells: Sequence[object]) -> list[str | None]:
+    """Ids as the platform knows them, whatever a spreadsheet added: 1,077,501 and 1077501.0 are 1077501."""
+    return [
+        str(cell)
+        if type(cell) is int
+        else cell
+        if type(cell) is str and cell.isdigit()
+        else _id(rows, row, cell)
+        for row, cell in enumerate(cells)
+    ]
+
+
+def _id(rows: Rows, row: int, cell: object) -> str | None:
+    text = None if isinstance(cell, bool) else clean_text(cell, 200)
+    if text is None:
+        return None
+    if _ROUNDED_ID.fullmatch(text := text.strip()):
+        warning = f"The id {text} was rounded by a spreadsheet, so the row is treated as having none."
+        rows.row_warnings.setdefault(row, []).append(warning)
+        return None
+    return re.sub(r"\D", "", match[1]) if (match := _WHOLE_ID.fullmatch(text)) else text
+
+
+def join(parts: Sequence[Rows], places: Sequence[Sequence[int]]) -> Rows:
+    """The parts as one, each part's rows going to its `places`."""
+    size = sum(len(part.ids) for part in parts)
+    plan = max((part.plan for part in parts), key=lambda plan: plan.matches)
+    warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+    whole = Rows(plan, np.empty((size, len(plan.form.fields))), [None] * size, {}, {}, {}, warnings)
+    for part, rows in zip(parts, places, strict=True):
+        whole.values[rows] = part.values
+        for name in part.texts.keys() - whole.texts.keys():
+            whole.texts[name] = [None] * size
+        for target, cells in [(whole.ids, part.ids), *((whole.texts[n], c) for n, c in part.texts.items())]:
+            for row, cell in zip(rows, cells, strict=True):
+                target[row] = cell
+        whole.errors.update((rows[row], error) for row, error in part.errors.items())
+        whole.row_warnings.update((rows[row], found) for row, found in part.row_warnings.items())
+    return whole
