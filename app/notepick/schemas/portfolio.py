@@ -49,13 +49,13 @@ class PortfolioOptions(PathOptions, kw_only=True, frozen=True):
     max_volatility: Annotated[float, Meta(gt=0, le=1, description="For `max_return` only.")] | None = None
     beta: Beta | None = None
     precision: Precision | None = None
-    filters: Annotated[dict[str, Condition], Meta(max_length=200)] = {}
+    filters: Annotated[dict[str, Condition], Meta(max_length=200)] = field(default_factory=dict)
     limits: Annotated[
         dict[str, Share | dict[str, Share]],
         Meta(
             max_length=8, description="The greatest share of budget plus holdings: in any value, or by value."
         ),
-    ] = {}
+    ] = field(default_factory=dict)
     frontier: Annotated[bool, Meta(description="Add the efficient frontier.")] = False
 
 

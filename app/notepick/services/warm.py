@@ -3,7 +3,7 @@
 import msgspec
 
 from notepick.platforms import read_listings
-from notepick.portfolio.replies import warm_up
+from notepick.portfolio.warm import warm_up
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.replies import score
 from notepick.services.service import Service

@@ -52,7 +52,9 @@ def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> 
 
     terms = price_terms(loans)
     price_weights = np.linalg.lstsq(terms, log_odds(probability), rcond=1e-6)[0]
-    edge, edge_noise = shocks(year, error, surprise(terms @ price_weights, probability), years)
+    tilt = surprise(terms @ price_weights, probability)
+    tilt = tilt - shocks(year, loading * tilt, level, years)[0][year]  # the market has taken each year's mean
+    edge, edge_noise = shocks(year, error, tilt, years)
 
     by_zip, by_state = _cluster_tables(loans, seed)
     count = int(by_state.max()) + 1

@@ -1,0 +1,27 @@
+"""Load the compiled loops and the solvers, so that the first request is as quick as the rest."""
+
+import numpy as np
+
+from notepick.loans.columns import Loans
+from notepick.loans.listings import Listings
+from notepick.portfolio.replies import build_portfolio
+from notepick.schemas.portfolio import PortfolioOptions
+from notepick.scoring.scorer import Scorer
+
+
+def warm_up(scorer: Scorer) -> None:
+    layout, ids = scorer.platform.layout, [str(row) for row in range(12)]
+    loans = Loans(layout, ids, np.full((len(ids), len(layout.index)), np.nan), {})
+    loans.role("amount")[:] = 10_000
+    loans.role("term")[:] = scorer.bundle.timing.terms[0]
+    loans.role("rate")[:] = np.linspace(0.06, 0.35, len(ids)) / layout.rate_unit
+    loans.role("grade")[:] = np.arange(len(ids)) % 3
+    options = PortfolioOptions(
+        budget=200,
+        limits={layout.roles["grade"]: 0.25, layout.roles["term"]: 1.0},
+        risk_free_rate=0.0,
+        paths=100,
+        stress=1.5,
+        extrapolate=True,
+    )
+    build_portfolio(scorer, Listings(ids, loans, {}, {}, [], {}), None, options, "warm-up")

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from notepick.bundle.risk import log_odds
+from notepick.loans.columns import Loans
+from notepick.loans.history import DEFAULTED, REPAID, History
+from notepick.training.risk import CLUSTER_PRIOR, EDGE_PRIOR, MARKET_PRIOR, fit_risk
+from tests.portfolio.markets import LAYOUT, made_up_risk
+
+
+def fitted(count, years, shock=lambda loans, year, surprise: 1.0, first_year=2010, seen=1.0):
+    """The risk of a history whose defaults follow the predictions, but for `shock`."""
+    random = np.random.default_rng(0)
+    rate, places = random.uniform(0.06, 0.2, count), random.integers([1000, 3, 2], size=(count, 3))
+    loans = Loans(LAYOUT, [None] * count, np.column_stack([np.full(count, 36), rate, places]), {})
+    surprise, year = random.normal(0, 0.5, count), random.integers(years, size=count)
+    p = 1 / (1 + np.exp(-log_odds(rate) - surprise))
+    defaulted = random.random(count) < seen * (p + p * (1 - p) * (shock(loans, year, np.tanh(surprise)) - 1))
+    issued, age, money = (first_year + year) * 12, np.full(count, 2), np.zeros(count)
+    status = np.where(defaulted, DEFAULTED, REPAID)
+    history = History(loans, issued, issued + (60 if seen == 1 else 10), status, age, age, money, money)
+    return fit_risk(history, p, np.full(count, seen), seed=0)
+
+
+def loans_at(*places):
+    return Loans(LAYOUT, [None] * len(places), np.array([[36, 0.1, *place] for place in places]), {})
+
+
+@pytest.mark.parametrize("swing", [0.1, 0.5])
+def test_many_vintages_give_the_market_swing_that_made_them(swing):
+    risk = fitted(200_000, 200, lambda loans, year, surprise: 1 + swing * (-1) ** year)
+    assert risk.market_volatility == pytest.approx(swing, abs=0.02)
+    assert risk.edge_volatility < 0.15
+
+
+def test_binomial_noise_is_not_taken_for_risk():
+    # Each year of 150 loans strays from its prediction by about 0.2 through chance alone.
+    assert fitted(150_000, 1000).market_volatility < 0.08
+
+
+@pytest.mark.parametrize(("count", "seen"), [(50_000, 1.0), (3000, 0.1), (5, 1.0), (1, 0.1)])
+def test_one_calm_vintage_leaves_the_priors_nearly_whole(count, seen):
+    risk = fitted(count, 1, seen=seen)
+    assert risk.market_volatility == pytest.approx(MARKET_PRIOR, rel=0.1)
+    assert risk.edge_volatility == pytest.approx(EDGE_PRIOR, rel=0.1)
+    assert np.sqrt(risk.cluster_covariance.diagonal()) == pytest.approx(CLUSTER_PRIOR, rel=0.15)
+    assert risk.recession is None
+
+
+def test_an_edge_that_comes_and_goes_is_measured():
+    risk = fitted(200_000, 60, lambda loans, year, surprise: 1 + 0.6 * surprise * (-1) ** year)
+    assert risk.edge_volatility == pytest.approx(0.6, abs=0.06)
+    assert risk.market_volatility < 0.15
+
+
+def test_places_that_move_together_get_a_positive_covariance():
+    risk = fitted(400_000, 40, lambda loans, year, _: 1 + 0.4 * np.sign(loans["zip"] - 500) * (-1) ** year)
+    east, east_owner, west = risk.clusters(loans_at((20, 0, 0), (20, 0, 1), (930, 2, 0)))
+    assert len({east, east_owner, west}) == 3
+    assert risk.cluster_covariance[east, east_owner] > 0.08
+    assert risk.cluster_covariance[east, west] < -0.08
+
+
+def test_a_loan_without_a_zip_goes_by_its_state_and_one_from_nowhere_goes_with_its_like():
+    risk, nan = fitted(5000, 2), np.nan
+    by_zip, by_state, no_home, nowhere, nothing = risk.clusters(
+        loans_at((930, 2, 1), (nan, 2, 1), (930, 2, nan), (nan, nan, 1), (nan, nan, nan))
+    )
+    assert by_zip == by_state
+    assert no_home in risk.cluster_by_zip[850:, :2]
+    assert nowhere == nothing
+    assert nowhere not in risk.cluster_by_zip
+
+
+def test_the_recession_is_measured_against_other_years_at_the_same_price():
+    risk = fitted(200_000, 5, lambda loans, year, _: np.where(year < 2, 1.5, 0.9), first_year=2007)
+    p = 0.14
+    assert risk.recession == pytest.approx(np.log1p(-p - 0.5 * p * (1 - p)) / np.log1p(-0.914 * p), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"market_volatility": float("nan")},
+        {"recession": 0.5},
+        {"cluster_covariance": -np.eye(12) / 100},
+        {"cluster_covariance": np.eye(3) / 100},
+        {"cluster_by_zip": np.zeros((10, 3), dtype=int)},
+        {"cluster_by_state": np.zeros((4, 3))},
+        {"price_weights": np.array([1.0, np.inf, 0.0])},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_damaged_risk_is_refused(change):
+    with pytest.raises(ValueError, match=r"range|shape|three numbers|positive definite"):
+        replace(made_up_risk(), **change)

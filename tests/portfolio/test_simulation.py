@@ -1,0 +1,200 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import numpy_financial
+import pytest
+from msgspec.structs import replace
+from scipy.stats import chisquare, ks_2samp
+
+from notepick.errors import InputError, TooLargeError
+from notepick.loans.cashflows import BALANCE, RECOVERY_DELAY, expected_flows, schedule
+from notepick.portfolio.moments import loan_moments, mean_and_volatility
+from notepick.portfolio.simulation import simulate, simulate_paths
+from notepick.schemas.portfolio import PathOptions
+from tests.portfolio.markets import ON_BALANCE, ON_PAYMENTS, made_up_loans, made_up_risk
+
+RISK = made_up_risk()
+MANY = PathOptions(paths=100_000)
+FEES = pytest.mark.parametrize("fee", [ON_PAYMENTS, ON_BALANCE], ids=["on payments", "on the balance"])
+
+
+def cash_of_each_ending(outcomes, loan):
+    """[ending, month] per dollar: a default in each month, then a payoff in each."""
+    term, width = outcomes.term_months[loan], outcomes.default.shape[1]
+    certain, never = np.eye(term, width), np.zeros((term, width))
+    one = outcomes.take(np.full(2 * term, loan))
+    return expected_flows(
+        *one._replace(default=np.vstack([certain, never]), payoff=np.vstack([never, certain]))
+    )
+
+
+def endings_drawn(loans, outcomes, options):
+    cash = simulate_paths(loans, outcomes, np.ones(1), RISK, options).cash
+    endings = cash_of_each_ending(outcomes, 0)[:, : cash.shape[1]]
+    drawn = np.argmax(cash @ endings.T - (endings**2).sum(axis=1) / 2, axis=1)
+    assert np.abs(cash - endings[drawn]).max() < 1e-6
+    return drawn
+
+
+@FEES
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loan_ends_in_each_way_and_month_as_often_as_its_chances_say(fee, seed):
+    loans, outcomes = made_up_loans(1, seed, fee, terms=(36,))
+    counts = np.bincount(endings_drawn(loans, outcomes, MANY), minlength=72)
+    assert chisquare(counts, np.append(outcomes.default, outcomes.payoff) * MANY.paths).pvalue > 0.001
+
+
+@pytest.mark.parametrize("probability", [0.0, 0.01, 0.15, 0.5, 0.85])
+def test_the_default_chance_averaged_over_the_factors_is_the_default_probability(probability):
+    loans, outcomes = made_up_loans(1, terms=(12,))
+    outcomes = outcomes._replace(
+        default=outcomes.default * probability / outcomes.default.sum(),
+        payoff=outcomes.payoff * (1 - probability) / outcomes.payoff.sum(),
+    )
+    drawn = np.concatenate([endings_drawn(loans, outcomes, replace(MANY, seed=seed)) for seed in range(5)])
+    noise = np.sqrt(probability * (1 - probability) / len(drawn))
+    assert abs(np.mean(drawn < 12) - probability) <= 4 * noise
+
+
+@FEES
+@pytest.mark.parametrize("count", [3, 40, 600])
+def test_the_simulated_mean_and_variance_are_the_closed_form_of_the_optimiser(fee, count):
+    loans, outcomes = made_up_loans(count, count, fee)
+    weights = np.random.default_rng(0).dirichlet(np.full(count, 5))
+    mean, volatility = mean_and_volatility(loan_moments(loans, outcomes, RISK, 0.03), weights)
+
+    # A loan's linear return is its present value over its dollar-years. So with each weight divided by
+    # those, the present value of a path's cash is the portfolio's linear return.
+    discount = 1.03 ** (-np.arange(1, 61 + RECOVERY_DELAY) / 12)
+    ending = outcomes.default + outcomes.payoff
+    running = (1 - ending.cumsum(axis=1) + ending) * discount[:60]
+    dollar_years = [
+        running[loan, :term] @ schedule(outcomes.annual_rate[loan], term, outcomes.rules)[BALANCE] / 12
+        for loan, term in enumerate(outcomes.term_months)
+    ]
+    amounts = weights / dollar_years
+    cash = simulate_paths(loans, outcomes, amounts, RISK, MANY).cash
+    linear = cash @ discount[: cash.shape[1]] - amounts.sum()
+
+    assert linear.mean() == pytest.approx(mean, abs=4 * volatility / np.sqrt(MANY.paths))
+    squares = (linear - mean) ** 2
+    assert squares.mean() == pytest.approx(volatility**2, abs=4 * squares.std() / np.sqrt(MANY.paths))
+
+
+@FEES
+def test_returns_are_distributed_as_in_a_plain_simulation(fee):
+    (loans, outcomes), paths, random = made_up_loans(60, 1, fee), 4000, np.random.default_rng(5)
+    spread = np.sqrt(np.log1p(RISK.market_volatility**2))
+    market = random.lognormal(-(spread**2) / 2, spread, paths)
+    clusters = random.multivariate_normal(np.zeros(12), RISK.cluster_covariance, paths)
+    edge, cash = random.normal(0, RISK.edge_volatility, paths), 0
+    probability = outcomes.default.sum(axis=1)
+    exposures = zip(probability, RISK.clusters(loans), RISK.surprise(loans, probability), strict=True)
+    for loan, (p, cluster, surprise) in enumerate(exposures):
+        term, shock = outcomes.term_months[loan], market * (1 + clusters[:, cluster] + surprise * edge)
+        default = random.choice(term, paths, p=outcomes.default[loan, :term] / p)
+        payoff = term + random.choice(term, paths, p=outcomes.payoff[loan, :term] / (1 - p))
+        defaulted = random.random(paths) < p + p * (1 - p) * (shock - 1)
+        cash = cash + cash_of_each_ending(outcomes, loan)[np.where(defaulted, default, payoff)]
+    plain = [(1 + numpy_financial.irr([-60, *np.trim_zeros(row, "b")])) ** 12 - 1 for row in cash[:1000]]
+
+    drawn = simulate_paths(loans, outcomes, np.ones(60), RISK, PathOptions())
+    assert ks_2samp(drawn.returns, plain).pvalue > 0.001
+    assert ks_2samp(drawn.cash[:, 20], cash[:, 20]).pvalue > 0.001
+    assert drawn.returns[0] == pytest.approx((1 + numpy_financial.irr([-60, *drawn.cash[0]])) ** 12 - 1)
+
+
+def test_sharing_the_shape_of_a_balance_fee_moves_a_return_by_under_a_basis_point():
+    loans, outcomes = made_up_loans(12, 3, ON_BALANCE)
+    random, certain = np.random.default_rng(0), np.eye(60)
+    for _ in range(20):
+        ends, defaults = certain[random.integers(outcomes.term_months)], random.random((12, 1)) < 0.2
+        known = outcomes._replace(default=ends * defaults, payoff=ends * ~defaults)
+        drawn = simulate_paths(loans, known, np.ones(12), RISK, PathOptions(paths=100))
+        exact = numpy_financial.irr([-12, *np.trim_zeros(drawn.expected_cash.round(12), "b")])
+        assert drawn.returns == pytest.approx((1 + exact) ** 12 - 1, abs=1e-4)
+
+
+def test_risk_levels_off_above_zero_as_notes_are_added():
+    loans, outcomes = made_up_loans(8000)
+    moments, options = loan_moments(loans, outcomes, RISK, 0.03), PathOptions(paths=2000)
+    portfolios = [(np.arange(8000) < count) * 25.0 for count in (20, 2000, 8000)]
+    for few, many, most in (
+        [mean_and_volatility(moments, amounts)[1] for amounts in portfolios],
+        [simulate(loans, outcomes, amounts, RISK, options).standard_deviation for amounts in portfolios],
+    ):
+        assert few > 2 * many
+        assert most > 0.9 * many  # independent loans would give half
+
+
+def test_the_seed_fixes_the_answer_and_the_standard_error_is_the_spread_between_seeds():
+    (loans, outcomes), amounts = made_up_loans(300), np.full(300, 25.0)
+    runs = [
+        simulate(loans, outcomes, amounts, RISK, PathOptions(paths=500, seed=seed)) for seed in range(200)
+    ]
+    assert runs[7] == simulate(loans, outcomes, amounts, RISK, PathOptions(paths=500, seed=7))
+    stated = np.mean([run.standard_error for run in runs])
+    assert np.std([run.mean for run in runs]) == pytest.approx(stated, rel=0.15)
+
+
+def test_the_summary_describes_the_paths():
+    (loans, outcomes), amounts, options = made_up_loans(10), np.full(10, 50.0), PathOptions()
+    returns, cash, _ = simulate_paths(loans, outcomes, amounts, RISK, options)
+    summary = simulate(loans, outcomes, amounts, RISK, options)
+    for level, value in summary.quantiles.items():
+        assert value == pytest.approx(np.quantile(returns, float(level)))
+    assert 0 < summary.loss_probability == np.mean(returns < 0)
+    assert summary.expected_shortfall == pytest.approx(returns[returns <= summary.quantiles["0.05"]].mean())
+    edges, months = summary.histogram.edges, summary.cash_by_month
+    counts = np.histogram(returns.clip(edges[0], edges[-1]), edges)[0]
+    assert summary.histogram.shares == pytest.approx(counts / 10_000, abs=3e-4)
+    assert sum(summary.histogram.shares) == pytest.approx(1)
+    assert (np.abs(months.expected - cash.mean(axis=0)) <= 0.01 + 5 * cash.std(axis=0) / 100).all()
+    assert months.low == pytest.approx(np.quantile(cash, 0.05, axis=0, method="higher"), abs=0.006)
+    assert months.high == pytest.approx(np.quantile(cash, 0.95, axis=0, method="lower"), abs=0.006)
+
+
+@pytest.mark.parametrize("multiplier", [0.5, 1.0, 3.0, 100.0])
+def test_stress_multiplies_the_default_hazard(multiplier):
+    loans, outcomes = made_up_loans(1, terms=(36,))
+
+    def with_hazard(hazard):
+        to_default, to_payoff = 1 - np.exp(-hazard), np.append(np.full(35, 0.02), 1.0)
+        running = ((1 - to_default) * 0.98) ** np.arange(36)[None]
+        return outcomes._replace(default=running * to_default, payoff=running * (1 - to_default) * to_payoff)
+
+    stressed = simulate_paths(loans, with_hazard(0.004), np.ones(1), RISK, PathOptions(stress=multiplier))
+    assert stressed.expected_cash == pytest.approx(expected_flows(*with_hazard(0.004 * multiplier))[0])
+
+
+def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one():
+    (loans, outcomes), amounts = made_up_loans(50), np.ones(50)
+    calm, named, numbered = (
+        simulate(loans, outcomes, amounts, RISK, PathOptions(stress=stress))
+        for stress in (None, "recession", 1.7)
+    )
+    assert named == numbered
+    assert named.mean < calm.mean - 0.01
+    with pytest.raises(InputError, match="`stress` a multiplier"):
+        simulate(loans, outcomes, amounts, replace(RISK, recession=None), PathOptions(stress="recession"))
+
+
+def test_too_many_draws_are_refused_with_the_paths_that_would_do():
+    with pytest.raises(TooLargeError, match="Set paths to 83,333 or fewer"):
+        simulate(*made_up_loans(6000), np.ones(6000), RISK, MANY)
+
+
+def test_twenty_thousand_loans_on_ten_thousand_paths_fit_in_a_gigabyte():
+    script = """
+from tests.portfolio.test_simulation import *
+print(simulate(*made_up_loans(20_000), np.ones(20_000), RISK, PathOptions()).paths)
+print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+"""
+    if not Path("/proc/self/status").exists():
+        pytest.skip("needs Linux")
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2])
+    paths, peak_kilobytes = map(int, output.split())
+    assert paths == 10_000
+    assert peak_kilobytes < 1_000_000
