@@ -1,0 +1,70 @@
+import json
+from base64 import b64decode
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notepick.errors import NotFoundError
+from notepick.schemas.score import ModelRef, ScoreOptions
+from notepick.schemas.service import Key
+from notepick.services.records import Caller, fetch_record, make_record, prune_records, save_records
+from notepick.storage.packing import Exchange, pack, unpack
+
+MODEL = ModelRef("lendingclub", "v", "blend", "2018-12")
+
+cells = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
+    max_leaves=4,
+)
+rows = st.lists(st.dictionaries(st.sampled_from(["id", "term", "é"]), cells), max_size=6)
+
+
+def record(id, payload=b"[]", key=None, age_days=0):
+    made = make_record("score", Caller(id, key), MODEL, ScoreOptions(beta=3), b'{"results":[]}', payload)
+    return made | {"created_at": made["created_at"] - timedelta(days=age_days)}
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(rows | rows.map(lambda loans: {"asOfDate": "x", "loans": loans, "n": 1}) | cells)
+def test_packing_keeps_every_key_and_value_of_json_in_order(document):
+    padded = json.dumps(document).encode() + b" " * 20_000
+    kept = unpack(pack(Exchange(b"{}", padded, None, b"{}"))).listings
+    assert json.dumps(json.loads(kept)) == json.dumps(document)
+
+
+@pytest.mark.parametrize(
+    "payload", [b"id,term\n" * 9000, b"[" * 90_000, b'[{"\xff":1}]' + b" " * 90_000, b""]
+)
+def test_packing_keeps_any_other_payload_byte_for_byte(payload):
+    exchange = Exchange(b"{}", payload, b"held", b"{}")
+    assert unpack(pack(exchange)) == exchange
+
+
+def test_a_record_comes_back_with_its_request(database):
+    save_records(database, [record("a", b'[{"term": 36}]'), record("b", b"term\n\xa336")])
+    first, second = (json.loads(fetch_record(database, id))["request"] for id in "ab")
+    assert (first["listings"], first["options"]["beta"]) == ([{"term": 36}], 3)
+    assert abs(datetime.fromisoformat(first["created_at"]) - datetime.now(UTC)) < timedelta(minutes=10)
+    assert b64decode(second["listings_file"]) == b"term\n\xa336"
+
+
+@pytest.mark.parametrize(
+    "asked", [("a", "score", "other"), ("a", "portfolio", None), ("b", None, None), ("a\0", None, None)]
+)
+def test_a_record_is_found_only_by_its_id_kind_and_owner(database, asked):
+    save_records(database, [record("a", key=Key("mine", "", "score", datetime.now(UTC), None))])
+    assert json.loads(fetch_record(database, "a", "score", "mine"))["request"]["key"] == "mine"
+    with pytest.raises(NotFoundError):
+        fetch_record(database, *asked)
+
+
+def test_pruning_deletes_all_of_the_old_and_none_of_the_rest(database):
+    save_records(
+        database, [record(f"old{n}", age_days=31) for n in range(1500)] + [record("new", age_days=29)]
+    )
+    assert prune_records(database, 30) == 1500
+    assert prune_records(database, 30) == 0
+    assert json.loads(fetch_record(database, "new"))["results"] == []
