@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from notepick.errors import TooLargeError
 
-_REMEDY = "Send it in parts, or give the file to `notepick score`, which streams any size."
+_REMEDY = "Send it in parts, or use `notepick score FILE --format csv`, which streams any size."
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def build(
 ) -> Answer[PortfolioReply]:
     """A portfolio is recorded even with the audit log off."""
     listings, scorer = read_payload(service, payload, options)
-    held = None if holdings is None else read_holdings(holdings, scorer.platform)
+    held = None if holdings is None else read_holdings(holdings, scorer.platform, service.limits)
     reply = build_portfolio(scorer, listings, held, options, caller.request_id)
     json = msgspec.json.encode(reply)
     return Answer(
