@@ -14,7 +14,15 @@ import pyarrow.csv as arrow_csv
 from notepick.errors import InputError
 from notepick.files.arrow import take
 from notepick.files.limits import Limits
-from notepick.files.table import HEADER_WITHIN, Known, Table, find_header, no_header, places_to_read
+from notepick.files.table import (
+    HEADER_WITHIN,
+    Known,
+    Table,
+    find_header,
+    is_remark,
+    no_header,
+    places_to_read,
+)
 
 BLOCK_BYTES = 4 * 2**20
 """Read at a time; also the longest row."""
@@ -117,8 +125,7 @@ def _fault(line: str, shape: _Shape) -> str | None:
     cells = next(
         csv.reader([line[:_HEAD_CHARS].replace("\r", " ").replace("\n", " ")], delimiter=shape.delimiter), []
     )
-    first = cells[0].strip() if cells else ""
-    if not _filled(cells) or (_filled(cells) <= 2 < shape.width - 2 and " " in first and first[0].isalpha()):
+    if _filled(cells) <= (2 if shape.width > 4 else 1) and is_remark("".join(cells[:1])):
         return None
     if len(cells) > shape.width:
         cause = f"A value may hold an unquoted {shape.delimiter!r}"

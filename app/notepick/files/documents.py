@@ -10,6 +10,7 @@ from notepick.errors import InputError
 from notepick.files.limits import Limits
 
 _CONTAINERS_PER_ROW = 4
+_SMALL_BYTES = 2**22
 
 
 class Document(NamedTuple):
@@ -27,7 +28,7 @@ class BadLine(NamedTuple):
 
 def decode(data: bytes, limits: Limits) -> Any:
     """Raises ValueError if it is not JSON."""
-    if len(data) > limits.rows * _CONTAINERS_PER_ROW:
+    if len(data) > _SMALL_BYTES:
         # Decoded, a flood of tiny values would take thirty times its size.
         limits.check_rows((data.count(b"{") + data.count(b"[")) // _CONTAINERS_PER_ROW)
     try:

@@ -21,7 +21,10 @@ def read_workbook(stream: IO[bytes], known: Known, limits: Limits) -> Iterator[T
     stream.seek(0)
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"The workbook cannot be read ({error}). Save it again as xlsx or CSV.") from error
     headers = {

@@ -12,6 +12,8 @@ Known = Callable[[str], bool]
 HEADER_WITHIN = 50
 """Rows in which the header is looked for."""
 
+_SURELY_A_HEADER = 8  # known names in a row
+
 
 @dataclass(slots=True)
 class Table:
@@ -26,8 +28,18 @@ class Table:
 
 def find_header(rows: Sequence[Sequence[str]], known: Known) -> tuple[int, int]:
     """How many known names the best row has, and its place. Title rows may stand above it."""
-    counts = [sum(map(known, row)) for row in rows[:HEADER_WITHIN]] or [0]
-    return max(counts), counts.index(max(counts))
+    counts = [0]
+    for row in rows[:HEADER_WITHIN]:
+        counts.append(sum(map(known, row)))
+        if counts[-1] >= _SURELY_A_HEADER:
+            break
+    return max(counts), counts.index(max(counts)) - 1
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a row's only cell is a title, a divider or a footer, and not the start of a cut-off loan."""
+    words = cell.split()
+    return not any(map(str.isalnum, cell)) or (len(words) > 1 and not words[0][0].isdigit())
 
 
 def no_header() -> InputError:

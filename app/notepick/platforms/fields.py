@@ -71,10 +71,18 @@ class Field(Column):
             return UNSEEN
         if self.parser or self.kind == "month":
             return (self.parser or parse_month)(text, style)
-        number, percent = parse_number(text, style)
+        number, percent = parse_number(text, self._own_style(text, style))
         if percent and self.unit not in ("percent", "fraction"):
             raise ValueError("is a percentage, which this field is not")
         return round(number / 100, 12) if percent and self.unit == "fraction" else number
+
+    def _own_style(self, text: str, style: Style) -> Style:
+        """The unit can settle 10,125: a ratio has no thousands, and dollars have no thousandths."""
+        if self.unit in ("percent", "fraction"):
+            return style._replace(decimal_mark="," if "," in text else ".")
+        if self.unit == "dollars" and "," in text and (style.decimal_mark is None or text.strip()[0] == "$"):
+            return style._replace(decimal_mark=".")
+        return style
 
     def in_unit(self, rate: float) -> float:
         """An interest rate in this field's unit, whether it came as a percentage or a fraction."""

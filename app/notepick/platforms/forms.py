@@ -34,6 +34,11 @@ def parsers(fields: Sequence[Field], style: Style) -> dict[str, Memo]:
     return {f.name: Memo(lambda cell, f=f: f.read(cell, style), 20_000, 100) for f in fields}  # type: ignore[misc]
 
 
+def name_key(name: str) -> str:
+    """Without the parent's name that a flattened export puts in front, as in `bureau.fico_score`."""
+    return squeeze(name[-200:].rstrip(". ").rpartition(".")[2])
+
+
 class Form:
     """`fields` start with the kept ones, so that a slice of the values is `Loans.numbers`."""
 
@@ -45,15 +50,12 @@ class Form:
         self.every = [self.id, *fields]
         names = [(n, f) for f in self.every if not f.derived_from for n in (f.name, f.api, *f.aliases) if n]
         self._exact = dict(reversed(names))
-        self._squeezed = {squeeze(name): field for name, field in reversed(names)}
+        self.by_key = {squeeze(name): field for name, field in reversed(names)}
         self.plans = Memo(lambda names: Plan(self, names), 512, 20_000)
         self.json_parsers = parsers(self.fields, Style())
 
     def find(self, name: str) -> Field | None:
-        """A nested field may come with its parent's name and a dot in front."""
-        return self._exact.get(name) or self._squeezed.get(
-            squeeze(name[-200:].rpartition(".")[2] or name[:200])
-        )
+        return self._exact.get(name) or self.by_key.get(name_key(name))
 
     @cached_property
     def record(self) -> np.dtype[np.void]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from notepick.files.arrow import from_strings, take, to_bools, to_numpy
-from notepick.files.table import Table
+from notepick.files.table import Table, is_remark
 from notepick.numeric import Bools, Floats
 from notepick.platforms.cells import infer_style
 from notepick.platforms.fields import Field
@@ -17,6 +17,7 @@ from notepick.schemas.score import RowError
 
 _STYLE_ROWS = 500
 _LARGEST_FRACTION = 1.5
+_SUMMARY = r"(?i)^\s*(grand total|totals?|sum|average):?\s*$"
 
 
 class TableReader:
@@ -108,7 +109,7 @@ def _empty(column: Any) -> Bools:
 
 
 def _without_notes(table: Table, plan: Plan) -> Table:
-    """Drop blank rows, the words of a footer or divider, and the header where files were joined."""
+    """Drop blank rows, footers, dividers, totals, and the header again where files were joined."""
     first, *others = table.columns
     probe = plan.sources[0] if plan.sources else 0
     dropped = to_bools(pc.equal(table.columns[probe], from_strings([table.names[probe]])[0]), null=False)
@@ -117,8 +118,8 @@ def _without_notes(table: Table, plan: Plan) -> Table:
         if len(blank):
             blank = blank[_empty(take(column, blank))]
     for row in blank.tolist():
-        words = (first[row].as_py() or "").strip()
-        dropped[row] = row not in table.faults and (not words or (" " in words and words[0].isalpha()))
+        dropped[row] = row not in table.faults and is_remark(first[row].as_py() or "")
+    dropped |= to_bools(pc.match_substring_regex(first, _SUMMARY), null=False)
     if not dropped.any():
         return table
     kept, before = np.flatnonzero(~dropped), np.cumsum(dropped)

@@ -40,6 +40,7 @@ class _File:
     ids: list[str | None] = field(default_factory=list)
     texts: dict[str, list[str | None]] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
+    unreadable: int = 0
     first_error: str = ""
 
     def column(self, place: int) -> Floats:
@@ -95,7 +96,7 @@ def _read_file(path: Path, asked: Platform | None, progress: Progress | None) ->
                 progress(f"Reading {path.name}", min(stream.tell(), size), size)
     if progress:
         progress(f"Reading {path.name}", size, size)
-    if not file.ids:
+    if len(file.ids) <= file.unreadable:  # what little is left would be no fair sample
         raise _nothing_usable(file)
     # A column that is empty throughout was not collected, whatever its empty cell means in a listing.
     for column in platform.fields:
@@ -111,6 +112,7 @@ def _read_file(path: Path, asked: Platform | None, progress: Progress | None) ->
 def _add(file: _File, platform: Platform, rows: Rows, pool: dict[str | None, str | None]) -> None:
     payments = platform.payments(rows.values.view(rows.plan.form.record)[:, 0])
     kept = np.ones(len(rows.ids), dtype=bool)
+    file.unreadable += len(rows.errors)
     for row, error in sorted(rows.errors.items()):
         kept[row] = False
         file.left_out[f"unreadable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
@@ -194,6 +196,6 @@ def _gather(files: list[_File], platform: Platform, ids: list[str | None], kept:
 def _nothing_usable(file: _File) -> InputError:
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in (+file.left_out).most_common(3))
     return InputError(
-        f"{file.name} has no loan to learn from ({reasons or 'it has no rows'}). {file.first_error} "
+        f"{file.name} has too few loans to learn from ({reasons or 'it has no rows'}). {file.first_error} "
         "A history gives each loan's amount, term, rate, issue date and status.".replace("  ", " ")
     )

@@ -9,7 +9,7 @@ from notepick.loans.cashflows import Fee
 from notepick.loans.columns import Layout, Role
 from notepick.numeric import Floats
 from notepick.platforms.fields import Field, squeeze
-from notepick.platforms.forms import Form
+from notepick.platforms.forms import Form, name_key
 
 STANDINGS = ("current", "late", "repaid", "defaulted", "cancelled", "outside the credit policy")
 CURRENT, LATE, PAID, CHARGED_OFF = range(4)
@@ -72,7 +72,7 @@ class Platform:
 
     def field(self, name: str) -> Field | None:
         """A column of `layout`, by any spelling."""
-        return self._columns.get(squeeze(name.rpartition(".")[2]))
+        return self._columns.get(name_key(name))
 
     @cached_property
     def _columns(self) -> dict[str, Field]:

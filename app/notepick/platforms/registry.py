@@ -3,11 +3,12 @@
 import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from notepick.errors import InputError
 from notepick.platforms import definitions
 from notepick.platforms.fields import shown
-from notepick.platforms.forms import Memo
+from notepick.platforms.forms import Memo, name_key
 from notepick.platforms.platform import Platform
 
 PLATFORMS: Mapping[str, Platform] = {
@@ -48,4 +49,10 @@ def detect(names: tuple[str, ...], asked: Platform | None, likely: Platform | No
 
 
 def known(name: str) -> bool:
-    return any(_MATCHES[(name,)].values())
+    return name_key(name) in _known_keys()
+
+
+@cache
+def _known_keys() -> frozenset[str]:
+    forms = (form for platform in PLATFORMS.values() for form in (platform.history_form, platform.note_form))
+    return frozenset(key for form in forms for key in form.by_key)
