@@ -1,6 +1,7 @@
 """Putting the API together."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from functools import cache
 
 from fastapi_offline import FastAPIOffline
@@ -17,17 +18,29 @@ from notepick.api.openapi import openapi
 from notepick.api.problems import problem
 from notepick.api.routes import SECTIONS
 from notepick.api.worker import Worker
-from notepick.services.service import Service
+from notepick.services.service import open_service
+from notepick.services.warm import warm
+from notepick.settings import Settings
 
 
-def create_app(service: Service, pages: Sequence[BaseRoute] = ()) -> ASGIApp:
-    """`pages` are served beside the API, without a key."""
+def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> ASGIApp:
+    """Returns with the models loaded and warm. `pages` are served beside the API, without a key."""
+    resources = ExitStack()
+    service = resources.enter_context(open_service(settings))
+    warm(service)
     worker = Worker(service)
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        with resources:
+            async with worker.running():
+                yield
+
     endpoints = [endpoint for section in SECTIONS.values() for endpoint in section]
     app = FastAPIOffline(
         title="Notepick",
         redoc_url=None,
-        lifespan=lambda _: worker.running(),
+        lifespan=lifespan,
         exception_handlers={HTTPException: _unrouted},
         swagger_ui_parameters={"validatorUrl": None},
         redirect_slashes=False,
@@ -36,7 +49,7 @@ def create_app(service: Service, pages: Sequence[BaseRoute] = ()) -> ASGIApp:
     app.router.routes += [Route(one.path, one, methods=[one.method], name=one.path) for one in endpoints]
     app.router.routes += pages
     gateway = Gateway(app, endpoints, worker)
-    if not (origins := listed(service.settings.allowed_origins)):
+    if not (origins := listed(settings.allowed_origins)):
         return gateway
     return CORSMiddleware(
         gateway,

@@ -67,6 +67,8 @@ def read_query(query: bytes, kind: type[Struct]) -> Any:
             raise InputError(f"Unknown option {name[:80]!r}. The query's options here are: {known}.")
         if name in given:
             raise InputError(f"The option {name} is given twice.")
+        if value.lower() == "null":  # msgspec would read it as the default
+            raise InputError(f"The option {name} cannot be null. Leave it out for its default.")
         given[name] = value
     try:
         return msgspec.convert(given, kind, strict=False)

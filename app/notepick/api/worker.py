@@ -37,6 +37,7 @@ class Worker:
         self.needs_keys = needs_keys(settings)
         self._keys = valid_keys(service.database)
         self._problems: list[str] = []
+        self._announced: dict[str, str] = {}
 
     async def authenticate(self, authorization: bytes) -> Key:
         scheme, _, secret = authorization.partition(b" ")
@@ -62,7 +63,6 @@ class Worker:
 
     def _follow(self) -> None:
         """Take up the promotions and revocations that other processes made."""
-        before = self.service.scorers.active
         try:
             self._keys = valid_keys(self.service.database)
             problems = self.service.scorers.refresh()
@@ -72,7 +72,8 @@ class Worker:
             log("degraded" if problems else "recovered", "error" if problems else "info", problems=problems)
         self._problems = problems
         for platform, scorer in self.service.scorers.active.items():
-            if scorer is not before.get(platform):
+            if self._announced.get(platform) != scorer.bundle.version:
+                self._announced[platform] = scorer.bundle.version
                 log("serving", platform=platform, version=scorer.bundle.version)
 
     def _prune(self) -> None:

@@ -1,25 +1,17 @@
 """What each of `notepick serve`'s workers runs: the API and the page, over one service."""
 
-import atexit
 import gc
-from contextlib import ExitStack
 
 from starlette.types import ASGIApp
 
 from notepick.api.app import create_app
 from notepick.api.logs import log
-from notepick.services.service import open_service
-from notepick.services.warm import warm
 from notepick.settings import read_settings
 
 
 def application() -> ASGIApp:
     log("Loading the models. The first start after an install also compiles them, which takes a minute.")
-    resources = ExitStack()
-    atexit.register(resources.close)
-    service = resources.enter_context(open_service(read_settings()))
-    warm(service)
-    app = create_app(service, pages=[])
+    app = create_app(read_settings(), pages=[])
     # What start-up made lives for ever; a full collection would walk all of it in the middle of a request.
     gc.freeze()
     return app

@@ -59,6 +59,7 @@ def _run(host: str, port: int, workers: int) -> None:
         proxy_headers=False,  # nothing depends on the caller's address
         server_header=False,
         access_log=False,
+        timeout_keep_alive=75,  # longer than a bot's pause between polls, or a proxy's idle minute
         timeout_graceful_shutdown=GRACE_SECONDS,
         timeout_worker_healthcheck=GRACE_SECONDS,  # a worker that is compiling is slow, not hung
         log_config={
