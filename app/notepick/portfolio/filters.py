@@ -9,7 +9,7 @@ from notepick.errors import InputError
 from notepick.loans.columns import Loans
 from notepick.numeric import Bools
 from notepick.platforms import PLATFORMS
-from notepick.platforms.fields import Field
+from notepick.platforms.fields import Field, parse_term
 from notepick.schemas.portfolio import Cell, Condition
 
 
@@ -44,8 +44,8 @@ def stored_value(field: Field, where: str, cell: Cell) -> float:
         value = field.parse(cell)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    if not np.isfinite(value):
-        raise InputError(f"{where}: {cell!r} is not a value of this field.")
+    if field.parser is parse_term and 1 < value < 12:
+        raise InputError(f"{where}: {cell!r} looks like years. Write a term in months, such as 36.")
     return value
 
 

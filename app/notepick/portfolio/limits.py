@@ -50,6 +50,9 @@ def limit_groups(loans: Loans, options: PortfolioOptions, holdings: Holdings | N
             )
         present = np.unique(np.concatenate([values, owned_values]))
         present = present[~np.isnan(present)]
+        if len(loans) and not field.choices:  # any number passes for a term, so a slip would go unseen
+            absent = sorted(by_value.keys() - set(present.tolist()))
+            warnings += [f"No listing has {name} {value:g}, so its limit does nothing." for value in absent]
         of_loan[:, place] = len(notes) + np.searchsorted(present, values)
         for value in present.tolist():
             share = by_value.get(value, 1.0) if isinstance(limit, dict) else limit

@@ -118,8 +118,8 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
 
 
 def _unorderable(loans: Loans) -> Bars:
-    first = {name: place for place, name in reversed(list(enumerate(loans.ids)))}
-    first.pop(None, None)
+    # An order gives an id as a number, so leading zeros do not make it another.
+    first = {name.lstrip("0"): place for place, name in reversed(list(enumerate(loans.ids))) if name}
     repeated: Bools = np.ones(len(loans), dtype=bool)
     repeated[list(first.values())] = False
     yield np.array([name is None for name in loans.ids], dtype=bool), "It has no id, so it cannot be ordered."
