@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 
 COLUMNS = 151
+FOOTERS = 33  # lines left inside the real file, where the quarterly downloads were joined
 EARLY_SHARE = 0.02  # of LendingClub's loans, those issued before 2012
 NOTEPICK = "from notepick.cli import main; main()"
 
@@ -80,6 +81,8 @@ def write_history(samples: list[list[dict[str, str]]], rows: int, path: Path) ->
         for id_, (pick, title, income) in enumerate(draws, 200_000_000):
             a, b, c, d = lines[pick]
             file.write(f"{a}{id_}{b}{titles[title]}{c}{incomes[income]}{d}\n")
+            if id_ % (rows // FOOTERS + 1) == 0:
+                file.write(f"Total amount funded in policy code 1: {id_}{',' * (COLUMNS - 1)}\n")
 
 
 def measure(step: str, history: Path, scratch: Path) -> tuple[float, float]:

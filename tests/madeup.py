@@ -82,7 +82,7 @@ def listings(n, seed=0, platform="lendingclub", month="2013-06") -> dict:
     terms = (24, 36, 48, 60) if platform == "prosper" else (36, 36, 36, 60)
     loans = _each(_borrowers(n, np.random.default_rng([seed, 1]), month, month, terms, 50_000_000))
     if platform == "prosper":
-        return {"result": [_prosper_listing(loan) for loan in loans], "result_count": n, "total_count": n}
+        return {"result": [prosper_listing(loan) for loan in loans], "result_count": n, "total_count": n}
     return {"asOfDate": f"{month}-15T14:00:05.000-07:00", "loans": [api_listing(loan) for loan in loans]}
 
 
@@ -118,7 +118,9 @@ def issued_loans(n, seed=0, platform="lendingclub", first="2008-01", last="2012-
     rate, silence = loans["rate"] / 1200, age - paid
     regular = loans["amount"] * rate / (1 - (1 + rate) ** -loans["term"])
     balance = np.maximum(regular * (1 - (1 + rate) ** (paid - loans["term"])) / rate, 0)
-    state = np.select([repaid, stopped & (silence >= LAG), stopped], ["repaid", "charged off", "late"], "current")
+    state = np.select(
+        [repaid, stopped & (silence >= LAG), stopped], ["repaid", "charged off", "late"], "current"
+    )
     recovered = balance * rng.exponential(0.1, n).clip(0, 1) * np.clip((silence - LAG) / 12, 0, 1)
     return _each(loans | {
         "state": state, "paid": paid, "balance": np.where(repaid, 0, balance).round(2),
@@ -211,7 +213,8 @@ def _loan_stats_row(loan, as_of):
         "int_rate": f"{loan.rate:6.2f}%", "installment": _instalment(loan), "emp_length": years,
         "verification_status": "Verified", "issue_d": f"{_day(loan.issued):%b-%Y}",
         "loan_status": statuses.get(loan.state, "Current"), "title": loan.purpose.replace("_", " "),
-        "earliest_cr_line": f"{_day(loan.issued - loan.credit_age):%b-%Y}", "revol_util": f"{loan.utilisation}%",
+        "earliest_cr_line": f"{_day(loan.issued - loan.credit_age):%b-%Y}",
+        "revol_util": f"{loan.utilisation}%",
         "initial_list_status": "f", "out_prncp": 0 if loan.state == "charged off" else loan.balance,
         "total_pymnt": round(principal + loan.interest + loan.recovered, 2), "total_rec_prncp": principal,
         "total_rec_int": loan.interest, "total_rec_late_fee": 0, "recoveries": loan.recovered,
@@ -229,8 +232,10 @@ def api_listing(loan):
     return {api: facts[name] for name, api in SHARED.items()} | {
         "memberId": loan.id + 3_000_000, "loanAmount": float(loan.amount), "term": loan.term,
         "fundedAmount": loan.amount * loan.pledged // 25 * 25, "intRate": loan.rate,
-        "expDefaultRate": round(1 + 0.3 * loan.step, 2), "serviceFeeRate": 0.8, "installment": _instalment(loan),
-        "empLength": None if loan.years is None else 12 * loan.years, "isIncV": "NOT_VERIFIED", "acceptD": listed,
+        "expDefaultRate": round(1 + 0.3 * loan.step, 2), "serviceFeeRate": 0.8,
+        "installment": _instalment(loan),
+        "empLength": None if loan.years is None else 12 * loan.years, "isIncV": "NOT_VERIFIED",
+        "acceptD": listed,
         "expD": listed.replace("-15T", "-28T"), "listD": listed, "creditPullD": listed, "reviewStatusD": None,
         "reviewStatus": "NOT_APPROVED", "investorCount": None, "ilsExpD": listed, "initialListStatus": "F",
         "earliestCrLine": f"{opened}T16:00:00.000-08:00", "revolUtil": loan.utilisation,
@@ -243,19 +248,21 @@ def _lendingclub_note(loan):
         "loanId": loan.id, "noteId": loan.id + 7_000_000, "orderId": 4_000_000 + loan.issued,
         "interestRate": loan.rate, "loanLength": loan.term, "loanStatus": row["loan_status"],
         "grade": row["grade"], "subGrade": row["sub_grade"], "loanAmount": loan.amount, "noteAmount": 25,
-        "paymentsReceived": round(25 * row["total_pymnt"] / loan.amount, 2), "issueDate": day, "orderDate": day,
+        "paymentsReceived": round(25 * row["total_pymnt"] / loan.amount, 2), "issueDate": day,
+        "orderDate": day,
         "loanStatusDate": day,
     }  # fmt: skip
 
 
-def _prosper_listing(loan):
+def prosper_listing(loan):
     band, funded = loan.fico // 20 * 20, loan.amount * loan.pledged // 25 * 25
     bureau = {
         "fico_score": f"{band}-{band + 19}", "g980s_inquiries_in_the_last_6_months": float(loan.inquiries),
         "g218b_number_of_delinquent_accounts": float(loan.delinquencies), "at57s_amount_delinquent": 0.0,
         "g093s_number_of_public_records": float(loan.records), "at01s_credit_lines": float(loan.total),
         "at02s_open_accounts": float(loan.open), "at03s_current_credit_lines": float(loan.open),
-        "re101s_revolving_balance": float(loan.revolving), "at20s_oldest_trade_open_date": float(loan.credit_age),
+        "re101s_revolving_balance": float(loan.revolving),
+        "at20s_oldest_trade_open_date": float(loan.credit_age),
         "bc34s_bankcard_utilization": float(round(loan.utilisation)),
         "g095s_months_since_most_recent_public_record": float(loan.since_record or -4),
     }  # fmt: skip
@@ -269,7 +276,8 @@ def _prosper_listing(loan):
         "listing_monthly_payment": _instalment(loan), "prosper_rating": RATINGS[loan.step // 5],
         "prosper_score": 10 - loan.step // 4, "listing_category_id": PURPOSES[loan.purpose][2],
         "stated_monthly_income": round(loan.income / 12, 2), "income_verifiable": True,
-        "dti_wprosper_loan": round(loan.dti / 100, 4), "borrower_state": loan.address, "prior_prosper_loans": 0,
+        "dti_wprosper_loan": round(loan.dti / 100, 4), "borrower_state": loan.address,
+        "prior_prosper_loans": 0,
         "prior_prosper_loans_active": 0, "listing_amount": float(loan.amount), "amount_funded": funded,
         "amount_remaining": loan.amount - funded, "percent_funded": round(funded / loan.amount, 4),
     }  # fmt: skip
@@ -277,7 +285,7 @@ def _prosper_listing(loan):
 
 def _prosper_row(loan, as_of):
     statuses = {"repaid": "Completed", "charged off": "Chargedoff", "late": "Past Due (31-60 days)"}
-    live, lost = _prosper_listing(loan), loan.balance if loan.state == "charged off" else 0
+    live, lost = prosper_listing(loan), loan.balance if loan.state == "charged off" else 0
     closed = loan.issued + loan.paid + (LAG if loan.state == "charged off" else 0)
     return {
         "ListingNumber": loan.id, "ListingCreationDate": f"{_day(loan.issued, 2)} 09:30:00.250000000",
@@ -287,14 +295,16 @@ def _prosper_row(loan, as_of):
         "ProsperScore": live["prosper_score"], "ListingCategory (numeric)": live["listing_category_id"],
         "BorrowerState": loan.address, "Occupation": loan.job, "IsBorrowerHomeowner": live["has_mortgage"],
         "EmploymentStatus": "Full-time" if loan.job else "Other",
-        "EmploymentStatusDuration": live.get("months_employed"), "CreditScoreRangeLower": loan.fico // 20 * 20,
+        "EmploymentStatusDuration": live.get("months_employed"),
+        "CreditScoreRangeLower": loan.fico // 20 * 20,
         "CreditScoreRangeUpper": loan.fico // 20 * 20 + 19, "CurrentCreditLines": loan.open,
         "FirstRecordedCreditLine": f"{_day(loan.issued - loan.credit_age, 9)} 00:00:00",
         "OpenCreditLines": loan.open, "TotalCreditLinespast7years": loan.total, "AmountDelinquent": ".000000",
         "InquiriesLast6Months": loan.inquiries, "CurrentDelinquencies": loan.delinquencies,
         "PublicRecordsLast10Years": loan.records, "RevolvingCreditBalance": loan.revolving,
         "BankcardUtilization": round(loan.utilisation) / 100, "DebtToIncomeRatio": live["dti_wprosper_loan"],
-        "IncomeVerifiable": True, "StatedMonthlyIncome": live["stated_monthly_income"], "TotalProsperLoans": None,
+        "IncomeVerifiable": True, "StatedMonthlyIncome": live["stated_monthly_income"],
+        "TotalProsperLoans": None,
         "LoanMonthsSinceOrigination": as_of - loan.issued, "LoanOriginalAmount": loan.amount,
         "LoanOriginationDate": f"{_day(loan.issued, 20)} 00:00:00", "MonthlyLoanPayment": _instalment(loan),
         "LP_CustomerPayments": round(loan.amount - loan.balance + loan.interest, 2),

@@ -1,6 +1,7 @@
-"""Between pyarrow and numpy by buffer. `pa.array` and `to_numpy` would import pandas, which serving avoids."""
+"""Between pyarrow and numpy by buffer: `pa.array` and `to_numpy` would make a server import pandas."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,18 @@ from numpy.typing import NDArray
 from notepick.numeric import Bools, Ints
 
 
-def from_numpy(numbers: NDArray[Any]) -> Any:
-    return pa.Array.from_buffers(
-        pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, pa.py_buffer(numbers)]
-    )
-
-
 def to_numpy(numbers: Any, null: float = 0) -> NDArray[Any]:
     """Read-only."""
     if numbers.null_count:
-        numbers = pc.coalesce(numbers, from_numpy(np.array([null], dtype=np.float64)).cast(numbers.type)[0])
+        numbers = pc.call_function("coalesce", [numbers, _scalar(null, numbers.type)])
     return np.from_dlpack(numbers)
+
+
+@cache
+def _scalar(value: float, kind: Any) -> Any:
+    return pa.Array.from_buffers(pa.float64(), 1, [None, pa.py_buffer(np.float64(value).tobytes())]).cast(
+        kind
+    )[0]
 
 
 def from_strings(cells: Sequence[str]) -> Any:

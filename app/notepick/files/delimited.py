@@ -142,7 +142,7 @@ def _fault(line: str, shape: _Shape) -> str | None:
 def _with_faults(
     names: tuple[str, ...], batch: Any, odd: deque[tuple[int, str | None]], seen: int
 ) -> tuple[Table, int]:
-    """Put the faulty rows back in their places, as nulls. `seen` counts the file's rows so far, of any width."""
+    """Put the faulty rows back in their places, as nulls. `seen` counts the rows so far, of any width."""
     faults: dict[int, str] = {}
     end, skipped = seen + len(batch), 0
     while odd and odd[0][0] <= end:

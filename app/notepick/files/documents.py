@@ -10,6 +10,7 @@ from notepick.errors import InputError
 from notepick.files.limits import Limits
 
 _CONTAINERS_PER_ROW = 4
+_VALUES_PER_ROW = 200
 _SMALL_BYTES = 2**22
 
 
@@ -31,6 +32,7 @@ def decode(data: bytes, limits: Limits) -> Any:
     if len(data) > _SMALL_BYTES:
         # Decoded, a flood of tiny values would take thirty times its size.
         limits.check_rows((data.count(b"{") + data.count(b"[")) // _CONTAINERS_PER_ROW)
+        limits.check_rows(data.count(b",") // _VALUES_PER_ROW)
     try:
         return msgspec.json.decode(data)
     except RecursionError:

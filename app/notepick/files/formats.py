@@ -5,10 +5,10 @@ The tabular readers are imported on use: pyarrow takes longer to load than a JSO
 
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO, cast
 
 from notepick.errors import InputError
@@ -17,8 +17,10 @@ from notepick.files.limits import UNLIMITED, Limits
 from notepick.files.table import Known, Table
 
 _SAMPLE_BYTES = 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
 _WRAPPERS = 2  # a zip inside a gzip, as when a client compresses its upload
+# What gzip and zipfile raise, by the part that is broken.
+_DAMAGE = (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 def read_payload(payload: bytes, known: Known, limits: Limits) -> Iterable[Table | Document]:
@@ -35,8 +37,8 @@ def read_stream(stream: IO[bytes], known: Known, limits: Limits) -> Iterator[Tab
     """A seekable stream's content, a few thousand rows at a time where the format allows."""
     try:
         yield from _read(stream, known, limits, _WRAPPERS)
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise InputError(f"The archive is damaged or cut off ({error}). Download it again.") from error
+    except _DAMAGE as error:
+        raise InputError(f"The file is damaged or cut off ({error}). Download it again.") from error
 
 
 def _read(stream: IO[bytes], known: Known, limits: Limits, wrappers: int) -> Iterator[Table | Document]:
@@ -54,7 +56,9 @@ def _read(stream: IO[bytes], known: Known, limits: Limits, wrappers: int) -> Ite
         if not wrappers:
             raise InputError("The archive holds archives within archives. Unpack it first.")
         stream.seek(0)
-        with _member(stream) if head.startswith(b"PK") else gzip.GzipFile(fileobj=stream) as opened:
+        with (
+            _member(stream) if head.startswith(b"PK") else gzip.GzipFile(fileobj=stream, mode="rb") as opened
+        ):
             inner = cast(IO[bytes], opened)
             if limits is not UNLIMITED:
                 limits.check_unpacked(inner.seek(limits.unpacked_bytes + 1))
@@ -80,7 +84,8 @@ def _member(stream: IO[bytes]) -> IO[bytes]:
 
 
 def _read_text(stream: IO[bytes], head: bytes, known: Known, limits: Limits) -> Iterator[Table | Document]:
-    with io.TextIOWrapper(stream, _encoding(head), errors="replace", newline="") as text:
+    text = io.TextIOWrapper(stream, _encoding(head), errors="replace", newline="")
+    try:
         start = text.read(4096).lstrip()
         text.seek(0)
         if not start and len(head) < 4096:
@@ -91,21 +96,16 @@ def _read_text(stream: IO[bytes], head: bytes, known: Known, limits: Limits) -> 
             from notepick.files.delimited import read_delimited
 
             yield from read_delimited(text, known, limits)
+    finally:
+        if not stream.closed:
+            text.detach()  # the stream is the caller's to close
 
 
 def _encoding(head: bytes) -> str:
     from charset_normalizer import from_bytes
 
     sample = head.rstrip(bytes(range(128, 256))) if len(head) == _SAMPLE_BYTES else head  # whole characters
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    encodings = _NARROW + _WIDE if b"\0" in sample else _NARROW  # any even run of bytes passes for UTF-16
+    match = from_bytes(sample, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
     # utf-8-sig is UTF-8 with or without a byte order mark.
     return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
-
-
-def ahead(parts: Iterator[Table | Document]) -> Iterator[Table | Document]:
-    """The same parts, each split on a second thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, parts, None)
-        while (part := coming.result()) is not None:
-            coming = thread.submit(next, parts, None)
-            yield part

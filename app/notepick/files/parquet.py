@@ -28,7 +28,7 @@ def read_parquet(stream: IO[bytes], known: Known, limits: Limits) -> Iterator[Ta
         if not metadata.num_rows:
             yield Table(tuple(paths), [pa.nulls(0, pa.string())] * len(paths))
         for batch in file.iter_batches(batch_size=8192, columns=paths, use_threads=False):
-            flat = pa.table(batch).flatten()
+            flat = pa.Table.from_batches([batch]).flatten()
             yield Table(
                 tuple(flat.column_names), [_strings(c.combine_chunks(), limits) for c in flat.columns]
             )

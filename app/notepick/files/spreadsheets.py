@@ -13,6 +13,9 @@ from notepick.files.limits import Limits
 from notepick.files.table import HEADER_WITHIN, Known, Table, find_header, no_header, places_to_read
 
 _CELL_BYTES = 32  # what calamine allocates for each cell of a sheet's rectangle, filled or not
+_COLUMN = re.compile(rb""" r=["']([A-Za-z]{1,8})[0-9]""")
+_ROW = re.compile(rb""" r=["'][A-Za-z]{0,8}([0-9]{1,12})["']""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<]{0,200}<v>([0-9]{1,12})""")
 
 
 def read_workbook(stream: IO[bytes], known: Known, limits: Limits) -> Iterator[Table]:
@@ -49,14 +52,18 @@ def _text(cell: object) -> str:
 
 
 def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
-    """One stray cell in a far corner makes a sheet enormous, and calamine aborts when memory runs out."""
+    """calamine aborts the process when memory runs out, and a small workbook can ask for any amount:
+    by one stray cell in a far corner, or by one long text that every cell shares."""
     limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
+    shared = b"".join(archive.read(name) for name in archive.namelist() if "sharedstrings" in name.lower())
+    text_bytes, size = dict(enumerate(map(len, shared.split(b"</si>")))), 0
     for member in archive.infolist():
         xml = archive.read(member)
-        letters = set(re.findall(rb"""\sr=["']([A-Za-z]+)""", xml))
-        width = max((_column_number(name.upper()[:8]) for name in letters), default=0)
-        height = max(map(int, set(re.findall(rb"""\sr=["'][A-Za-z]*([0-9]{1,12})""", xml))), default=0)
-        limits.check_unpacked(width * height * _CELL_BYTES)
+        width = max(map(_column_number, {found[1].upper() for found in _COLUMN.finditer(xml)}), default=0)
+        height = max((int(found[1]) for found in _ROW.finditer(xml)), default=0)
+        size += width * height * _CELL_BYTES
+        size += sum(text_bytes.get(int(found[1]), 0) for found in _SHARED_TEXT.finditer(xml))
+        limits.check_unpacked(size)
 
 
 def _column_number(letters: bytes) -> int:

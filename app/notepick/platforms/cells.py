@@ -118,9 +118,11 @@ def infer_style(numbers: Iterable[str], dates: Iterable[str]) -> Style:
     bare = {cell.strip(" \xa0$%") for cell in numbers}
     telling = (cell for cell in bare if not cell.isdigit() and not _EITHER_MARK.fullmatch(cell))
     marks = {_decimal_mark(cell) for cell in telling if cell} - {None}
-    pairs = {(int(m[1]), int(m[3])) for cell in dates if (m := _YEAR_LAST.fullmatch(cell.strip().lower()))}
+    found = [match for cell in dates if (match := _YEAR_LAST.fullmatch(cell.strip().lower()))]
+    pairs = {(int(match[1]), int(match[3])) for match in found}
     firsts, seconds = {first for first, _ in pairs}, {second for _, second in pairs}
     # A month that a spreadsheet made a date falls on its first day.
-    day_first = max(firsts, default=0) > 12 or (firsts == {1} and len(seconds) > 2)
-    month_first = max(seconds, default=0) > 12 or (seconds == {1} and len(firsts) > 2)
+    months_only = len(pairs) > 2 and not any(int(match[5] or 0) for match in found)
+    day_first = max(firsts, default=0) > 12 or (months_only and firsts == {1})
+    month_first = max(seconds, default=0) > 12 or (months_only and seconds == {1})
     return Style(marks.pop() if len(marks) == 1 else None, day_first if day_first != month_first else None)

@@ -7,7 +7,7 @@ import numpy as np
 from notepick.numeric import Bools, Floats, Ints
 
 
-def repeated(ids: Sequence[str | None], facts: Floats, files: Ints, merit: Floats) -> Bools:
+def repeated(ids: Sequence[str | None], facts: Floats, files: Ints, merit: Ints) -> Bools:
     """All but the copy of most `merit` of each loan; among equals the first is kept.
 
     An id settles it. Without one, a loan is known by its listing `facts` [loan, fact], and only across
@@ -26,9 +26,9 @@ def repeated(ids: Sequence[str | None], facts: Floats, files: Ints, merit: Float
             one, two = (np.flatnonzero((files == name) & ~dropped) for name in (other, file))
             if has_id[one].all() and has_id[two].all():
                 continue
-            one, two = _pairs(one, two, facts)
-            unnamed = ~(has_id[one] & has_id[two])
-            dropped[np.where(merit[two] > merit[one], one, two)[unnamed]] = True
+            first, second = _pairs(one, two, facts)
+            unnamed = ~(has_id[first] & has_id[second])
+            dropped[np.where(merit[second] > merit[first], first, second)[unnamed]] = True
     return dropped
 
 
@@ -39,11 +39,11 @@ def _pairs(one: Ints, two: Ints, facts: Floats) -> tuple[Ints, Ints]:
         return one[:0], two[:0]
     keys = []
     for rows in (one, two):
-        key = np.zeros(len(rows), dtype=np.uint64)
+        key: Ints = np.zeros(len(rows), dtype=np.uint64)
         for fact in np.flatnonzero(shared):
             key = _mix(key, np.rint(np.nan_to_num(facts[rows, fact], nan=-1) * 100).astype(np.int64))
         keys.append(_mix(key, _occurrence(key)))
-    _, in_one, in_two = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+    _, in_one, in_two = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
     return one[in_one], two[in_two]
 
 
@@ -54,7 +54,9 @@ def _mix(key: Ints, more: Ints) -> Ints:
 
 def _occurrence(keys: Ints) -> Ints:
     """How many equal keys come before each."""
-    order = np.argsort(keys, kind="stable")
-    counts = np.empty(len(keys), dtype=np.int64)
-    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    counts = np.zeros(len(keys), dtype=np.int64)
+    ordered = np.sort(keys)
+    shared = np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]]))  # as a rule, few
+    order = shared[np.argsort(keys[shared], kind="stable")]
+    counts[order] = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
     return counts

@@ -12,7 +12,7 @@ from notepick.errors import InputError
 from notepick.loans.columns import NEVER, Column
 from notepick.platforms.cells import BLANKS, Style, parse_month, parse_number
 
-UNREADABLE, UNSEEN = math.inf, -math.inf
+UNREADABLE, UNSEEN = math.inf, -1.0
 """Stand for a cell that cannot be parsed, and for a label that is not declared, until the row is checked."""
 
 Unit = Literal["", "dollars", "percent", "fraction", "count", "months", "years", "points"]
@@ -51,7 +51,7 @@ class Field(Column):
             value = self.from_text(text, Style())
         except ValueError as error:
             raise InputError(f"{self.name}: {shown(cell)} {error}.") from None
-        if value == UNSEEN:
+        if self.choices and value == UNSEEN:
             raise InputError(f"{self.name}: {shown(cell)} is not one of {', '.join(self.choices)}.")
         if not math.isfinite(value):
             raise InputError(f"{self.name} needs a value, not {shown(cell)}.")
@@ -95,17 +95,20 @@ class Field(Column):
         try:
             if cell is None or isinstance(cell, list | dict):
                 return math.nan if cell is None else UNREADABLE
-            value = self.from_text(
+            return self.from_text(
                 str(cell), style if isinstance(cell, str) else style._replace(decimal_mark=".")
             )
         except ValueError:
             return UNREADABLE
-        return value if self.choices or value != UNSEEN else UNREADABLE
 
     @property
     def plain(self) -> bool:
         """Whether a bare number in a cell is its value."""
         return self.kind == "number" and (self.parser is None or self.parser is parse_term)
+
+    @property
+    def whole(self) -> bool:
+        return self.unit == "count" or self.parser is parse_term
 
     @cached_property
     def _codes(self) -> dict[str, float]:
@@ -175,7 +178,6 @@ def _bureau(name: str, label: str, api: str, aliases: tuple[str, ...], more: dic
     return Field(name=name, label=label, api=api, aliases=aliases, **settings)
 
 
-STATES = tuple(
-    "AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ NM NV NY "  # noqa: SIM905
-    "OH OK OR PA RI SC SD TN TX UT VA VT WA WI WV WY AA AE AP GU PR VI".split()
-)
+_STATES = """AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ
+NM NV NY OH OK OR PA RI SC SD TN TX UT VA VT WA WI WV WY AA AE AP GU PR VI"""
+STATES = tuple(_STATES.split())

@@ -1,6 +1,5 @@
 """A form is the fields of one kind of payload. A plan maps one payload's own names onto them."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import itemgetter
@@ -91,10 +90,17 @@ PLACE, LOW, HIGH, EMPTY, COMPANION, CODES, WHOLE, REQUIRED = range(8)
 
 def _rule(form: Form, field: Field, cell_of: dict[str, int]) -> list[float]:
     required = field.name in form.required
-    whole = field.unit == "count" or (required and field.unit == "months")
-    low, high = (-math.inf, math.inf) if field.choices else (field.low, field.high)
     companion = cell_of.get(field.companion, -1)
-    return [form.index[field.name], low, high, field.empty, companion, field.codes, whole, required]
+    return [
+        form.index[field.name],
+        field.low,
+        field.high,
+        field.empty,
+        companion,
+        field.codes,
+        field.whole,
+        required,
+    ]
 
 
 def _picker(names: list[str]) -> Callable[[dict[str, Any]], tuple[Any, ...]]:

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from notepick.files.arrow import from_strings, take, to_bools, to_numpy
 from notepick.files.table import Table, is_remark
 from notepick.numeric import Bools, Floats
 from notepick.platforms.cells import infer_style
 from notepick.platforms.fields import Field
-from notepick.platforms.forms import Form, Plan, parsers
+from notepick.platforms.forms import Form, Memo, Plan, parsers
 from notepick.platforms.rows import Rows, clean_ids, clean_text, validate
 from notepick.schemas.score import RowError
 
+_TO_FLOAT = pc.CastOptions(pa.float64())
 _STYLE_ROWS = 500
 _LARGEST_FRACTION = 1.5
 _SUMMARY = r"(?i)^\s*(grand total|totals?|sum|average):?\s*$"
@@ -25,7 +27,6 @@ class TableReader:
 
     def __init__(self, first: Table, form: Form, text_chars: int) -> None:
         self.plan: Plan = form.plans[first.names]
-        self.text_chars = text_chars
         columns = list(
             zip(self.plan.fields, (first.columns[place] for place in self.plan.sources), strict=True)
         )
@@ -36,6 +37,8 @@ class TableReader:
             sums = [column[:_STYLE_ROWS] for field, column in columns if field.unit == "dollars"]
             self.style = infer_style(_distinct(shares + sums), dates)
         self.parsers = parsers(self.plan.fields, self.style)
+        self.texts = Memo(lambda cell: clean_text(cell, text_chars), 200_000, 100)  # a repeat is one object
+        self.worded: set[str] = set()
         self.fractions: list[int] | None = None
 
     def read(self, table: Table) -> Rows:
@@ -51,11 +54,14 @@ class TableReader:
         def raw(row: int, place: int) -> object:
             return table.columns[place][row].as_py()
 
-        rows = validate(plan, cells.T, raw, self.style, _empty(table.columns[-1]).tolist())
+        rows = validate(plan, cells.T, raw, self.style, _empty(table.columns[-1]))
         rows.errors.update((row, RowError(None, fault)) for row, fault in table.faults.items())
-        ids = [None] * cells.shape[1] if plan.id is None else table.columns[plan.id].to_pylist()
-        rows.ids = clean_ids(rows, ids)
-        rows.texts = {name: self._texts(table.columns[place]) for name, place in plan.texts.items()}
+        ids = pa.nulls(cells.shape[1], pa.string()) if plan.id is None else table.columns[plan.id]
+        rows.ids = ids.to_pylist()
+        if not to_bools(pc.ascii_is_decimal(ids), null=True).all():
+            rows.ids = clean_ids(rows, rows.ids)
+        for name, place in plan.texts.items():
+            rows.texts[name] = _each_distinct(table.columns[place], self.texts, object).tolist()
         for cell in self.fractions:
             name = plan.names[plan.sources[cell]]
             rows.warnings.append(f"{name} was read as a spreadsheet's fractions, so that 0.5 is 50%.")
@@ -64,21 +70,12 @@ class TableReader:
     def _numbers(self, column: Any, field: Field) -> Floats:
         if column.null_count == len(column):
             return np.full(len(column), np.nan)
-        if field.plain and self.style.decimal_mark == ".":
+        if field.plain and self.style.decimal_mark == "." and field.name not in self.worded:
             try:
-                column[:16].cast(pa.float64())  # a failing cast is slow, so fail early
-                numbers = to_numpy(column.cast(pa.float64()), np.nan)
-                return np.where(numbers == -np.inf, np.inf, numbers)
+                return to_numpy(pc.call_function("cast", [column], _TO_FLOAT), np.nan)
             except pa.ArrowInvalid:
-                pass
-        encoded = column.dictionary_encode(null_encoding="encode")
-        parsed = np.array([self.parsers[field.name][cell] for cell in encoded.dictionary.to_pylist()])
-        return parsed.take(to_numpy(encoded.indices))
-
-    def _texts(self, column: Any) -> list[str | None]:
-        encoded = column.dictionary_encode(null_encoding="encode")
-        distinct = [clean_text(cell, self.text_chars) for cell in encoded.dictionary.to_pylist()]
-        return [distinct[place] for place in to_numpy(encoded.indices).tolist()]
+                self.worded.add(field.name)  # a failing cast is slow, so it is not tried again
+        return _each_distinct(column, self.parsers[field.name], np.float64)
 
     def _saved_as_fractions(self, table: Table, cells: Floats) -> list[int]:
         """The percent columns in which a spreadsheet stored 83.7% as 0.837.
@@ -96,6 +93,12 @@ class TableReader:
                     small[cell] = len(np.unique(positive))
         rates_too = self.plan.rate_cell in small
         return [cell for cell, n in small.items() if cell != self.plan.rate_cell and (rates_too or n >= 5)]
+
+
+def _each_distinct(column: Any, read: Memo, dtype: type) -> NDArray[Any]:
+    encoded = column.dictionary_encode(null_encoding="encode")
+    distinct: NDArray[Any] = np.array(list(map(read.__getitem__, encoded.dictionary.to_pylist())), dtype)
+    return distinct.take(to_numpy(encoded.indices))
 
 
 def _distinct(columns: list[Any]) -> list[str]:

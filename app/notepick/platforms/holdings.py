@@ -35,7 +35,7 @@ def read_holdings(payload: bytes, platform: Platform, limits: Limits = DEFAULT_L
         raise type(error)(f"holdings: {error}") from error
     for row, fault in sorted(rows.errors.items()):
         raise InputError(f"holdings, note {row + 1}: {fault.message}")
-    notes = platform.notes(rows.values.view(platform.note_form.record)[:, 0])
+    notes = platform.notes(rows.columns)
     loans = loans_of(platform, rows)
     dollars = np.where(notes.standing >= PAID, 0, _outstanding(notes, loans))
     for row, id_ in enumerate(rows.ids):

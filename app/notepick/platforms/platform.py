@@ -48,14 +48,15 @@ class Platform:
     id_names: tuple[str, ...]  # the API's first
     fields: Sequence[Field]
     roles: Mapping[Role, str]
-    ratios: Sequence[tuple[str, str]]
-    derive: Callable[[Columns, float], None]  # fills columns in place, given the month of the reply or NaN
+    ratios: Sequence[tuple[str, str]] = ()
+    derive: Callable[[Columns, float], None] | None = None  # fills columns in place, given the reply's month
     envelope: str  # the key under which a reply holds its listings
-    envelope_keys: tuple[str, ...]  # its other keys, by which an empty reply is known; any date first
+    envelope_keys: frozenset[str] = frozenset()  # its other keys, by which an empty reply is known
+    envelope_date: str | None = None  # the one that dates the reply
     nested: tuple[str, ...] = ()  # keys of a listing that hold further fields
     history_fields: Sequence[Field]  # outcomes, which listings ignore; the first is the status
     payments: Callable[[Columns], Payments]
-    fingerprint: tuple[str, ...]  # columns that tell one loan from another in files without ids
+    fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids
     notes_envelope: str
     note_id_names: tuple[str, ...]  # of the listing that a note is part of
     note_fields: Sequence[Field]  # they come before `fields` of the same spelling

@@ -2,10 +2,11 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from notepick.errors import InputError
 from notepick.files.documents import Document
@@ -19,7 +20,9 @@ from notepick.platforms.platform import Platform
 from notepick.platforms.registry import PLATFORMS, detect
 from notepick.platforms.rows import Rows, join
 
-_REPLY_MONTH = parsers([month("date", "date of the reply")], Style())["date"]
+_Part = TypeVar("_Part")
+_REPLY = month("date", "date of the reply")
+_REPLY_MONTH = parsers([_REPLY], Style())["date"]
 
 
 def read_rows(
@@ -29,7 +32,7 @@ def read_rows(
     limits: Limits,
 ) -> Iterator[tuple[Platform, Rows]]:
     """At least one, even for an empty release."""
-    platform, tables, count = None, None, 0
+    platform, tables, count, lines = None, None, 0, 0
     for part in parts:
         reply_month = math.nan
         if isinstance(part, Document):
@@ -46,7 +49,9 @@ def read_rows(
             tables = tables or TableReader(part, form_of(platform), limits.text_chars)
             rows = tables.read(part)
             limits.check_rows(count := count + len(rows.ids))
-        platform.derive(rows.values.view(rows.plan.form.record)[:, 0], reply_month)
+            limits.check_rows((lines := lines + len(part.columns[0])) // 2)  # blank ones too
+        if platform.derive:
+            platform.derive(rows.columns, reply_month)
         yield platform, rows
 
 
@@ -66,22 +71,23 @@ def _records(value: Any) -> tuple[list[Any], Platform | None, float]:
         return value, None, math.nan
     for platform in PLATFORMS.values():
         key = platform.envelope if platform.envelope in value else platform.notes_envelope
-        if key in value or (
-            value
-            and len(value) <= len(platform.envelope_keys)
-            and all(k in platform.envelope_keys for k in value)
-        ):
+        if key in value or (value and value.keys() <= platform.envelope_keys):
             records = [] if value.get(key) is None else value[key]
-            if not isinstance(records, list | dict):
+            if not isinstance(records, list):
                 raise InputError(f"{key} must be an array of objects.")
-            date = value.get(platform.envelope_keys[0])
+            date = value.get(platform.envelope_date)
             stated = _REPLY_MONTH[date] if isinstance(date, str) else math.nan
-            return (
-                [records] if isinstance(records, dict) else records,
-                platform,
-                stated if math.isfinite(stated) else math.nan,
-            )
+            return records, platform, stated if _REPLY.low <= stated <= _REPLY.high else math.nan
     return [value], None, math.nan
+
+
+def ahead(parts: Iterator[_Part]) -> Generator[_Part, None, None]:
+    """The same parts, each made on another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = thread.submit(next, parts, None)
+            yield part
 
 
 @contextmanager

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from notepick.loans.months import month_name
-from notepick.numeric import Floats, Ints, compiled
+from notepick.numeric import Bools, Floats, Ints, compiled
 from notepick.platforms.cells import BLANKS, Style
-from notepick.platforms.fields import UNREADABLE, Field, shown
+from notepick.platforms.fields import Field, shown
 from notepick.platforms.forms import CODES, COMPANION, EMPTY, HIGH, LOW, PLACE, REQUIRED, WHOLE, Plan
+from notepick.platforms.platform import Columns
 from notepick.schemas.score import RowError
 
-FINE, MISSING, UNPARSED, NEW_LABEL, IMPOSSIBLE, CONFLICT = range(6)
+FINE, MISSING, UNPARSED, IMPOSSIBLE, CONFLICT = range(5)
 
 RawCell = Callable[[int, int], object]
 """A cell as the payload gave it, by row and by place among the plan's names."""
@@ -35,8 +36,13 @@ class Rows:
     row_warnings: dict[int, list[str]]
     warnings: list[str]
 
+    @property
+    def columns(self) -> Columns:
+        """A view of `values` by field name."""
+        return np.ndarray(len(self.values), self.plan.form.record, self.values)
 
-def validate(plan: Plan, cells: Floats, raw: RawCell, style: Style, ends_empty: Sequence[bool] = ()) -> Rows:
+
+def validate(plan: Plan, cells: Floats, raw: RawCell, style: Style, ends_empty: Bools | None = None) -> Rows:
     """Check [row, cell] numbers. Ids and texts are left for the caller to fill.
 
     `ends_empty` marks a table's rows whose last cell is empty, as it is after cells were deleted.
@@ -49,7 +55,7 @@ def validate(plan: Plan, cells: Floats, raw: RawCell, style: Style, ends_empty: 
         _check(cells, plan.rules, values, faults)
     for row in np.flatnonzero(faults.any(axis=1) | (not plan.complete)).tolist():
         found = [(cell, int(faults[row, cell])) for cell in np.flatnonzero(faults[row]).tolist()]
-        _report(rows, row, found, raw, style, shifted=bool(len(ends_empty) and ends_empty[row]))
+        _report(rows, row, found, raw, style, shifted=ends_empty is not None and ends_empty[row])
     return rows
 
 
@@ -61,24 +67,24 @@ def _check(cells: Floats, rules: Floats, values: Floats, faults: Ints) -> int:
         values[row] = np.nan
         for cell in range(len(rules)):
             value, fault, place = cells[row, cell], FINE, int(rules[cell, PLACE])
-            if math.isnan(value):
+            if rules[cell, LOW] <= value <= rules[cell, HIGH]:
+                if rules[cell, WHOLE] and value != np.floor(value):
+                    fault = IMPOSSIBLE
+                elif math.isnan(values[row, place]):
+                    values[row, place] = value
+                elif values[row, place] != value:
+                    fault = CONFLICT
+            elif math.isnan(value):
                 companion = int(rules[cell, COMPANION])
+                collected = companion < 0 or not math.isnan(cells[row, companion])
                 if rules[cell, REQUIRED]:
                     fault = MISSING
-                elif math.isnan(values[row, place]) and (
-                    companion < 0 or not math.isnan(cells[row, companion])
-                ):
+                elif collected and math.isnan(values[row, place]):
                     values[row, place] = rules[cell, EMPTY]
             elif math.isinf(value):
-                fault = UNPARSED if value == UNREADABLE else NEW_LABEL
-            elif value < rules[cell, LOW]:
-                fault = FINE if rules[cell, CODES] and -10 < value <= 0 and value % 1 == 0 else IMPOSSIBLE
-            elif value > rules[cell, HIGH] or (rules[cell, WHOLE] and value != math.floor(value)):
+                fault = UNPARSED
+            elif not (rules[cell, CODES] and -10 < value <= 0 and value % 1 == 0):
                 fault = IMPOSSIBLE
-            elif math.isnan(values[row, place]) or values[row, place] == value:
-                values[row, place] = value
-            else:
-                fault = CONFLICT
             faults[row, cell] = fault
             found += fault != FINE
     return found
@@ -121,14 +127,14 @@ def _message(field: Field, name: str, cell: object, fault: int, style: Style) ->
         return f"{name} is missing."
     if fault == CONFLICT:
         return f"{name} gives the {field.label} a second time, with another value. Keep one of the two."
-    if fault == NEW_LABEL:
+    if fault == IMPOSSIBLE and field.choices:
         return f"{name}: {shown(cell)} is not a known {field.label}."
     if fault == IMPOSSIBLE and field.kind == "month":
         return (
             f"{name}: {shown(cell)} is outside {month_name(int(field.low))} to {month_name(int(field.high))}."
         )
     if fault == IMPOSSIBLE:
-        whole = "a whole number " if field.unit == "count" or field.parser and field.plain else ""
+        whole = "a whole number " if field.whole else ""
         return f"{name}: {shown(cell)} is not {whole}within {field.low:,.10g} to {field.high:,.10g}."
     try:
         if not isinstance(cell, list | dict):

@@ -1,6 +1,6 @@
 """Prosper. Columns bear the listings API's names; rates and ratios are fractions.
 
-A feature is something that both a live listing and prosperLoanData.csv have. The aliases are that file's names.
+A feature is something that both a live listing and prosperLoanData.csv have. Aliases are that file's names.
 """
 
 import math
@@ -32,15 +32,23 @@ BIDS_PER_ORDER = 100
 CATEGORIES = (  # in the order of their ids, from 1
     "debt_consolidation", "home_improvement", "business", "personal_loan", "student_use", "auto", "other",
     "baby_and_adoption", "boat", "cosmetic_procedure", "engagement_ring", "green_loans", "household_expenses",
-    "large_purchases", "medical_dental", "motorcycle", "rv", "taxes", "vacation", "wedding_loans", "category_21",
+    "large_purchases", "medical_dental", "motorcycle", "rv", "taxes", "vacation", "wedding_loans",
+    "category_21",
 )  # fmt: skip
 _LATE_DAYS = ("1-15", "16-30", "31-60", "61-90", "91-120", ">120")
 STATUSES = {
     **{f"Past Due ({days} days)": "late" for days in _LATE_DAYS},
     **{"Completed": "repaid", "FinalPaymentInProgress": "repaid", "Chargedoff": "defaulted"},
 }
-NOTE_STATUSES = {"0": "current", "1": "current", "2": "defaulted", "3": "defaulted", "4": "repaid", "5": "current",
-                 "6": "cancelled"}  # fmt: skip
+NOTE_STATUSES = {
+    "0": "current",
+    "1": "current",
+    "2": "defaulted",
+    "3": "defaulted",
+    "4": "repaid",
+    "5": "current",
+    "6": "cancelled",
+}
 
 
 def _fico_floor(text: str, style: Style) -> float:
@@ -60,29 +68,32 @@ def _prior(name: str, label: str, alias: str, **more: Any) -> Field:
 FIELDS = (
     Field(name="listing_amount", label="loan amount", aliases=("LoanOriginalAmount", "amount_borrowed"),
           unit="dollars", low=25, high=1e6, feature=True),
-    Field(name="listing_term", label="term", aliases=("Term",), unit="months", low=1, high=120, parser=parse_term,
-          feature=True, timing=True),
-    Field(name="borrower_rate", label="interest rate", unit="fraction", low=0.01, high=0.5, feature=True, timing=True),
+    Field(name="listing_term", label="term", aliases=("Term",), unit="months", low=1, high=120,
+          parser=parse_term, feature=True, timing=True),
+    Field(name="borrower_rate", label="interest rate", unit="fraction", low=0.01, high=0.5, feature=True,
+          timing=True),
     Field(name="prosper_rating", label="Prosper rating", aliases=("ProsperRating (Alpha)",), kind="rank",
           choices=("AA", "A", "B", "C", "D", "E", "HR"), feature=True, timing=True),
-    Field(name="prosper_score", label="Prosper score", unit="points", low=1, high=11, codes=True, feature=True),
-    Field(name="listing_category_id", label="purpose", aliases=("ListingCategory (numeric)",), kind="category",
-          choices=CATEGORIES, synonyms={"0": None} | {str(n): name for n, name in enumerate(CATEGORIES, 1)},
+    Field(name="prosper_score", label="Prosper score", unit="points", low=1, high=11, codes=True,
           feature=True),
+    Field(name="listing_category_id", label="purpose", aliases=("ListingCategory (numeric)",),
+          kind="category", choices=CATEGORIES,
+          synonyms={"0": None} | {str(n): name for n, name in enumerate(CATEGORIES, 1)}, feature=True),
     Field(name="stated_monthly_income", label="monthly income", unit="dollars", high=1e8, feature=True),
     flag("income_verifiable", "income documented", feature=True),
-    Field(name="dti_wprosper_loan", label="debt-to-income ratio, with this loan", aliases=("DebtToIncomeRatio",),
-          unit="fraction", high=10.01, feature=True, timing=True),
+    Field(name="dti_wprosper_loan", label="debt-to-income ratio, with this loan",
+          aliases=("DebtToIncomeRatio",), unit="fraction", high=10.01, feature=True, timing=True),
     total("combined_stated_monthly_income", "joint monthly income"),
     Field(name="combined_dti_wprosper_loan", label="joint debt-to-income ratio", unit="fraction", high=10.01,
           kept=False),
     flag("co_borrower_application", "joint application"),
-    Field(name="months_employed", label="length of employment", aliases=("EmploymentStatusDuration",), unit="months",
-          high=1200, codes=True, feature=True, timing=True),
+    Field(name="months_employed", label="length of employment", aliases=("EmploymentStatusDuration",),
+          unit="months", high=1200, codes=True, feature=True, timing=True),
     # "Employed" replaced "Full-time" in 2010. Retirement would stand for age, so it counts as "other".
     Field(name="employment_status_description", label="employment status", aliases=("EmploymentStatus",),
           kind="category", choices=("Employed", "Self-employed", "Not employed", "Other"), feature=True,
-          synonyms={"Full-time": "Employed", "Part-time": "Employed", "Retired": "Other", "Not available": None}),
+          synonyms={"Full-time": "Employed", "Part-time": "Employed", "Retired": "Other",
+                    "Not available": None}),
     Field(name="occupation", label="occupation", kind="text", feature=True),
     Field(name="borrower_state", label="state", kind="category", choices=STATES),
     # Owning a home is not having a mortgage, so this only groups loans for risk.
@@ -98,10 +109,12 @@ FIELDS = (
     _prior("_cycles_billed", "earlier Prosper payments due", "TotalProsperPaymentsBilled"),
     _prior("_ontime_payments", "earlier Prosper payments on time", "OnTimeProsperPayments"),
     _prior("_late_cycles", "earlier Prosper payments late", "ProsperPaymentsLessThanOneMonthLate"),
-    _prior("_late_payments_one_month_plus", "earlier Prosper payments a month late", "ProsperPaymentsOneMonthPlusLate"),
-    _prior("_principal_borrowed", "amount borrowed before", "ProsperPrincipalBorrowed", unit="dollars", high=1e7),
-    _prior("_principal_outstanding", "amount still owed to Prosper", "ProsperPrincipalOutstanding", unit="dollars",
+    _prior("_late_payments_one_month_plus", "earlier Prosper payments a month late",
+           "ProsperPaymentsOneMonthPlusLate"),
+    _prior("_principal_borrowed", "amount borrowed before", "ProsperPrincipalBorrowed", unit="dollars",
            high=1e7),
+    _prior("_principal_outstanding", "amount still owed to Prosper", "ProsperPrincipalOutstanding",
+           unit="dollars", high=1e7),
 
     count("fico_score", "credit score", "", "CreditScoreRangeLower", unit="points", low=300, high=900,
           parser=_fico_floor),
@@ -117,14 +130,16 @@ FIELDS = (
     percent("BankcardUtilization", "bank card utilisation", unit="fraction", high=20, kept=False,
             fills="bc34s_bankcard_utilization"),
     months("at20s_oldest_trade_open_date", "age of the credit history", high=1200),
-    month("FirstRecordedCreditLine", "first credit line", low=1920 * 12, parser=parse_credit_month, bureau=True,
-          fills="at20s_oldest_trade_open_date"),
+    month("FirstRecordedCreditLine", "first credit line", low=1920 * 12, parser=parse_credit_month,
+          bureau=True, fills="at20s_oldest_trade_open_date"),
 )
 
 HISTORY_FIELDS = (
-    Field(name="LoanStatus", label="status", kind="category", choices=STANDINGS, synonyms=STATUSES, kept=False),
+    Field(name="LoanStatus", label="status", kind="category", choices=STANDINGS, synonyms=STATUSES,
+          kept=False),
     month("ClosedDate", "date of payoff or charge-off"),
-    Field(name="LoanMonthsSinceOrigination", label="age at the status date", unit="months", high=600, kept=False),
+    Field(name="LoanMonthsSinceOrigination", label="age at the status date", unit="months", high=600,
+          kept=False),
     total("LP_CustomerPayments", "total paid before any charge-off", low=-1e4),
     total("LP_GrossPrincipalLoss", "principal charged off", low=-1e4),
     total("LP_NetPrincipalLoss", "principal not recovered", low=-1e4),
@@ -135,7 +150,8 @@ HISTORY_FIELDS = (
 NOTE_FIELDS = (
     total("note_ownership_amount", "price of the note"),
     total("principal_balance_pro_rata_share", "principal outstanding"),
-    Field(name="note_status", label="status", kind="category", choices=STANDINGS, synonyms=NOTE_STATUSES, kept=False),
+    Field(name="note_status", label="status", kind="category", choices=STANDINGS, synonyms=NOTE_STATUSES,
+          kept=False),
 )
 # fmt: on
 
@@ -202,20 +218,40 @@ def _order(bids: Sequence[tuple[int | str, int]]) -> list[dict[str, Any]]:
     ]
 
 
-# fmt: off
 PLATFORM = Platform(
-    name="prosper", title="Prosper", fee=Fee(of_balance=0.01),
-    id_names=("listing_number",), fields=FIELDS, derive=_derive,
-    envelope="result", envelope_keys=("result_count", "total_count"),
+    name="prosper",
+    title="Prosper",
+    fee=Fee(of_balance=0.01),
+    id_names=("listing_number",),
+    fields=FIELDS,
+    derive=_derive,
+    envelope="result",
+    envelope_keys=frozenset({"result_count", "total_count"}),
     nested=("credit_bureau_values_transunion_indexed",),
-    roles={"amount": "listing_amount", "term": "listing_term", "rate": "borrower_rate", "grade": "prosper_rating",
-           "sub_grade": "prosper_rating", "income": "stated_monthly_income", "purpose": "listing_category_id",
-           "state": "borrower_state", "home": "has_mortgage", "listed": "listing_start_date", "available": "available"},
-    ratios=(("listing_amount", "stated_monthly_income"), ("re101s_revolving_balance", "stated_monthly_income"),
-            ("at02s_open_accounts", "at01s_credit_lines")),
-    history_fields=HISTORY_FIELDS, payments=_payments,
-    fingerprint=("listing_amount", "listing_term", "borrower_rate", "stated_monthly_income", "fico_score",
-                 "borrower_state", "re101s_revolving_balance"),
-    notes_envelope="result", note_id_names=("listing_number",), note_fields=NOTE_FIELDS, notes=_notes, order=_order,
+    roles={
+        "amount": "listing_amount",
+        "term": "listing_term",
+        "rate": "borrower_rate",
+        "grade": "prosper_rating",
+        "sub_grade": "prosper_rating",
+        "income": "stated_monthly_income",
+        "purpose": "listing_category_id",
+        "state": "borrower_state",
+        "home": "has_mortgage",
+        "listed": "listing_start_date",
+        "available": "available",
+    },
+    ratios=(
+        ("listing_amount", "stated_monthly_income"),
+        ("re101s_revolving_balance", "stated_monthly_income"),
+        ("at02s_open_accounts", "at01s_credit_lines"),
+    ),
+    history_fields=HISTORY_FIELDS,
+    payments=_payments,
+    fingerprint=("stated_monthly_income", "fico_score", "borrower_state", "re101s_revolving_balance"),
+    notes_envelope="result",
+    note_id_names=("listing_number",),
+    note_fields=NOTE_FIELDS,
+    notes=_notes,
+    order=_order,
 )
-# fmt: on

@@ -1,0 +1,119 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema_rs
+import pytest
+
+from notepick.errors import InputError
+from notepick.platforms import PLATFORMS, definitions, listing_schema, read_holdings, read_listings
+from notepick.platforms.reference import field_tables
+from tests import madeup
+
+ROOT = Path(__file__).parents[2]
+LENDINGCLUB, PROSPER = PLATFORMS["lendingclub"], PLATFORMS["prosper"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["verification_status", "isIncV", "funded_amnt", "funded_amnt_inv", "installment", "initial_list_status",
+     "expDefaultRate", "zip_code", "addr_state", "title", "list_d", "available", "last_fico_range_high",
+     "loan_status", "total_pymnt", "MonthlyLoanPayment", "borrower_state", "PercentFunded", "Investors",
+     "LP_CustomerPayments", "ClosedDate", "listing_start_date", "CreditGrade"],
+)  # fmt: skip
+def test_no_leak_place_or_date_is_a_feature(name):
+    assert not any(field.feature for platform in PLATFORMS.values() if (field := platform.field(name)))
+
+
+@pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
+def test_every_name_leads_to_its_own_field(platform):
+    form = platform.history_form
+    for field in form.every:
+        names = [] if field.derived_from else filter(None, (field.name, field.api, *field.aliases))
+        assert all(form.find(name) is field for name in names)
+        assert {field.companion, field.fills, field.derived_from} - {""} <= form.index.keys()
+    used = {
+        *platform.roles.values(),
+        *platform.fingerprint,
+        *(name for pair in platform.ratios for name in pair),
+    }
+    assert used <= platform.layout.index.keys()
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "cell", "value"),
+    [
+        (LENDINGCLUB, "subGrade", "b1", 5),
+        (LENDINGCLUB, "TERM", "60 months", 60),
+        (LENDINGCLUB, "empLength", 24, 2),
+        (LENDINGCLUB, "int_rate", 0.1, 10),
+        (LENDINGCLUB, "dti", 0.5, 0.5),
+        (LENDINGCLUB, "purpose", "Business", 4),
+        (PROSPER, "BorrowerRate", "12%", 0.12),
+        (PROSPER, "listing_category_id", 2, 1),
+        (PROSPER, "has_mortgage", True, 1),
+    ],
+)
+def test_a_users_value_is_parsed_as_a_listings_is(platform, name, cell, value):
+    assert platform.field(name).parse(cell) == value
+
+
+@pytest.mark.parametrize(("name", "cell"), [("grade", "Z"), ("dti", "low"), ("dti", None), ("term", [36])])
+def test_a_users_bad_value_names_the_field(name, cell):
+    with pytest.raises(InputError, match=name):
+        LENDINGCLUB.field(name).parse(cell)
+
+
+def test_orders_hold_each_listing_once_and_prospers_at_most_100():
+    bids = [(str(id_), 25) for id_ in range(1, 251)] + [("1", 50)]
+    orders = [body["bid_requests"] for body in PROSPER.order_bodies(bids)]
+    assert [len(order) for order in orders] == [100, 100, 50]
+    assert orders[0][0] == {"listing_id": 1, "bid_amount": 75}
+    assert LENDINGCLUB.order_bodies(bids[:1]) == [{"orders": [{"loanId": 1, "requestedAmount": 25}]}]
+    assert LENDINGCLUB.order_bodies([]) == PROSPER.order_bodies([]) == []
+
+
+@pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
+def test_the_schema_accepts_the_apis_listings_and_requires_what_the_reader_does(platform):
+    schema = listing_schema(platform)
+    validator = jsonschema_rs.validator_for(schema)
+    rows = madeup.listings(30, platform=platform.name)[platform.envelope]
+    assert all(map(validator.is_valid, rows))
+    for name in rows[0]:
+        row = {key: cell for key, cell in rows[0].items() if key != name}
+        assert validator.is_valid(row) == (not read_listings(json.dumps(row).encode()).errors)
+
+
+def test_the_field_reference_is_the_declarations():
+    assert (ROOT / "docs/fields.md").read_text(encoding="utf-8") == field_tables()
+
+
+def test_the_examples_read_cleanly():
+    for platform in PLATFORMS:
+        listings = read_listings((ROOT / f"examples/{platform}_listings.json").read_bytes(), platform)
+        assert (len(listings.loans), listings.row_warnings) == (60, {})
+    assert read_holdings((ROOT / "examples/lendingclub_notes.json").read_bytes(), LENDINGCLUB).ids
+
+
+def test_the_documented_module_is_all_that_a_third_platform_needs(tmp_path):
+    [module] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/platforms.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "acme.py").write_text(module)
+    (tmp_path / "loans.csv").write_text(
+        "ref,principal,months,coupon,band,opened,state,paid_back\n"
+        "1,1000,12,0.1,low,2020-01-05,repaid,1055\n2,1000,12,0.1,high,2020-01-05,written off,264\n"
+    )
+    code = """
+import pathlib, sys, types
+name = "notepick.platforms.definitions"
+definitions = sys.modules[name] = types.ModuleType(name)
+definitions.__path__ = [sys.argv[1], "."]  # as if the module lay beside the others
+from notepick.platforms import read_history, read_listings
+print(read_listings(pathlib.Path("loans.csv").read_bytes()).loans.layout.platform)
+print(read_history(["loans.csv"]).end_age)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code, *definitions.__path__], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout == "acme\n[12  4]\n", done.stderr

@@ -1,0 +1,173 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from notepick.errors import InputError
+from notepick.loans.history import DEFAULTED, REPAID, RUNNING
+from notepick.loans.months import parse_month
+from notepick.platforms import read_history
+from tests import madeup
+from tests.platforms.saving import FORMATS
+
+STATUS = {"repaid": REPAID, "charged off": DEFAULTED, "late": RUNNING, "current": RUNNING}
+YOUNG = {"first": "2010-01", "last": "2014-12", "as_of": "2015-03"}
+ROWS = madeup.history_rows(600, **YOUNG)
+
+
+@pytest.fixture
+def history_of(tmp_path):
+    def read(*files, **options):
+        for place, rows in enumerate(files):
+            (tmp_path / str(place)).write_bytes(rows if isinstance(rows, bytes) else madeup.to_csv(rows))
+        return read_history([tmp_path / str(place) for place in range(len(files))], **options)
+
+    return read
+
+
+def without(rows, *names):
+    return [{name: cell for name, cell in row.items() if name not in names} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("platform", "absent"),
+    [
+        ("lendingclub", ()),
+        ("lendingclub", ("last_pymnt_d", "last_credit_pull_d")),
+        ("prosper", ()),
+        ("prosper", ("ClosedDate", "LoanMonthsSinceOrigination")),
+    ],
+)
+def test_outcomes_are_those_that_were_drawn_with_or_without_dates(history_of, platform, absent):
+    truth = madeup.issued_loans(3000, platform=platform, **YOUNG)
+    history = history_of(without(madeup.history_rows(3000, platform=platform, **YOUNG), *absent))
+    status = np.array([STATUS[loan.state] for loan in truth])
+    paid = np.array([loan.paid for loan in truth])
+    ended, defaulted = status != RUNNING, status == DEFAULTED
+    assert min(np.bincount(status)) > 100
+    assert [(source.as_of, source.used, source.left_out) for source in history.sources] == [
+        ("2015-03", 3000, {})
+    ]
+    assert history.issued.tolist() == history.loans.role("listed").tolist() == [loan.issued for loan in truth]
+    np.testing.assert_array_equal(history.status, status)
+    np.testing.assert_array_equal(history.end_age, ended * (paid + defaulted))
+    np.testing.assert_array_equal(history.last_payment_age, ended * paid)
+    received = np.array([1 + (loan.interest - loan.balance) / loan.amount for loan in truth])
+    recovered = np.array([0.82 * loan.recovered / loan.amount for loan in truth])
+    np.testing.assert_allclose(history.received, np.where(ended, received, np.nan), atol=2e-5)
+    np.testing.assert_allclose(history.recovered, np.where(ended, recovered, np.nan), atol=2e-5)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_history_may_come_in_any_format(history_of, form):
+    got, expected = history_of(gzip.compress(FORMATS[form](ROWS[:150]))), history_of(ROWS[:150])
+    np.testing.assert_array_equal(got.loans.numbers, expected.loans.numbers)
+    np.testing.assert_array_equal(got.end_age, expected.end_age)
+
+
+LOAN = {"loan_amnt": 20000, "funded_amnt": 10000, "term": 36, "int_rate": 12, "issue_d": "Jan-2014"}
+INSTALMENT = 332.15
+
+
+@pytest.mark.parametrize(
+    ("status", "instalments", "last_payment", "expected"),
+    [
+        ("Charged Off", 6, "Aug-2014", (DEFAULTED, 7, 7)),  # the last payment was a part of one
+        ("Charged Off", 9, "Jul-2014", (DEFAULTED, 7, 6)),
+        ("Charged Off", 0, None, (DEFAULTED, 1, 0)),
+        ("Default", 6, "Jul-2014", (DEFAULTED, 7, 6)),
+        ("Late (31-120 days)", 7, "Aug-2014", (DEFAULTED, 8, 7)),
+        ("Late (31-120 days)", 8, "Sep-2014", (RUNNING, 0, 0)),
+        ("Fully Paid", 30.2, "Jan-2014", (REPAID, 1, 1)),
+    ],
+)
+def test_when_a_part_funded_loan_ended(history_of, status, instalments, last_payment, expected):
+    row = LOAN | {"loan_status": status, "total_pymnt": instalments * INSTALMENT + 500, "recoveries": 500}
+    history = history_of([row | {"last_pymnt_d": last_payment}], as_of=parse_month("2015-01"))
+    assert (history.status[0], history.end_age[0], history.last_payment_age[0]) == expected
+    if expected[0] != RUNNING:
+        assert history.received[0] == pytest.approx(instalments * INSTALMENT / 10000)
+
+
+def test_a_payoff_without_date_or_total_is_marked_untimed(history_of):
+    rows = without(madeup.history_rows(200, platform="prosper"), "ClosedDate", "LP_CustomerPayments")
+    history = history_of(rows)
+    repaid = history.take(history.status == REPAID)
+    assert len(repaid) > 100
+    assert (repaid.end_age == repaid.loans.term_months).all()
+    assert (repaid.last_payment_age == 0).all()
+    assert np.isnan(history.received).all()
+
+
+def test_rows_left_out_are_counted_by_reason(history_of):
+    faults = [
+        {"loan_status": "Does not meet the credit policy. Status:Charged Off"},
+        {"loan_status": "Abducted"},
+        {"int_rate": "high"},
+        {"issue_d": None},
+        {"issue_d": "Jan-2020"},
+    ]
+    rows = [*ROWS, ROWS[0], *(ROWS[1] | {"id": place} | fault for place, fault in enumerate(faults))]
+    [source] = history_of(madeup.to_csv(rows) + b'"77","1000', as_of=parse_month("2015-03")).sources
+    assert source.used == 600
+    assert source.left_out == dict.fromkeys(
+        ["outside the credit policy", "unusable loan_status", "unusable int_rate", "no issue date",
+         "issued after the status month", "the same loan as another row", "cut off or misaligned"], 1
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("absent", [(), ("id",)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_loan_in_two_files_counts_once_with_its_later_status(history_of, absent, order):
+    later = madeup.history_rows(600, **YOUNG | {"as_of": "2018-01"})
+    history = history_of(*[ROWS, without(later[:400], *absent)][::order])
+    assert [(source.as_of, source.used) for source in history.sources][::order] == [
+        ("2015-03", 200),
+        ("2018-01", 400),
+    ]
+
+
+def test_distinct_loans_with_the_same_facts_are_never_merged(history_of):
+    twins = without(ROWS + ROWS, "id")
+    assert len(history_of(twins)) == 1200
+    assert len(history_of(twins, without(ROWS, "id"))) == 1200
+    assert len(history_of(ROWS, [row | {"id": row["id"] + 5000} for row in ROWS])) == 1200
+
+
+def test_a_column_that_a_file_leaves_empty_is_unknown_not_never(history_of):
+    history = history_of([row | {"mths_since_last_delinq": None} for row in ROWS])
+    assert np.isnan(history.loans["mths_since_last_delinq"]).all()
+    collected = history.issued >= parse_month("2012-08")
+    np.testing.assert_array_equal(np.isnan(history.loans["mths_since_last_major_derog"]), ~collected)
+
+
+def test_a_file_of_finished_loans_keeps_only_the_terms_that_have_ended(history_of):
+    history = history_of([row for row in ROWS if row["loan_status"] in ("Fully Paid", "Charged Off")])
+    assert (history.issued + history.loans.term_months <= history.as_of).all()
+    assert history.sources[0].left_out["term not ended, in a file of finished loans only"] > 50
+
+
+def test_a_repeated_text_is_one_object(history_of):
+    titles = history_of(ROWS).loans.texts["emp_title"]
+    assert len(set(map(id, titles))) == len(set(titles))
+
+
+def test_progress_ends_at_the_files_size(history_of):
+    calls, data = [], madeup.to_csv(ROWS)
+    history_of(data, progress=lambda *call: calls.append(call))
+    assert calls[-1] == ("Reading 0", len(data), len(data))
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ([], "at least one"),
+        ([without(ROWS, "loan_status")], "loan_status is missing"),
+        ([without(ROWS, "issue_d")], "no issue date"),
+        ([ROWS[:10] + [row | {"term": "?"} for row in ROWS]], "unusable term: 600"),
+        ([ROWS, madeup.history_rows(10, platform="prosper")], "Prosper's field names"),
+    ],
+)
+def test_what_cannot_teach_is_refused_with_the_cause(history_of, files, cause):
+    with pytest.raises(InputError, match=cause):
+        history_of(*files)
