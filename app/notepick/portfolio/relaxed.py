@@ -23,75 +23,76 @@ def relaxed_weights(moments: Moments, room: Room, feasible: Ints, caution: float
     """Weights that add up to 1, where 1 is `room.total` notes, as many as `feasible` holds. With no
     `caution`, they have the greatest Sharpe ratio.
 
-    Few loans of a large release get any weight. So solve for the promising ones, add those that the
-    solution's prices show to be worth holding, and repeat until none is: that is the optimum over all.
+    In a large release few loans get any weight, and often no cap binds. So solve for the promising loans,
+    add those that the solution's prices show to be worth holding, and the caps if it breaks one, and repeat
+    until nothing is added: that is the optimum of the whole problem.
     """
-    risk, reward = (1.0, 1.0) if caution is None else (caution, 1 - caution)
-    chosen = feasible > 0
-    merit = moments.mean / np.sqrt(variances(moments))
+    chosen, capped = feasible > 0, caution is not None
+    merit, cap_shares = moments.mean / np.sqrt(variances(moments)), room.caps / room.total
     while True:
         entering = np.flatnonzero(~chosen & (merit > 1e-9))
-        most = max(FIRST_LOANS, int(chosen.sum()))
+        most = max(FIRST_LOANS, 3 * int(chosen.sum()) // 2)
         if len(entering) > most:
             entering = entering[np.argpartition(-merit[entering], most)[:most]]
         chosen[entering] = True
-        rows, amounts = np.flatnonzero(chosen), np.zeros(len(chosen))
-        amounts[rows], price, group_prices = _solve(moments.take(rows), room.take(rows), caution)
-        cost = risk * covariances(moments, amounts) + price + group_prices[room.groups].sum(axis=1)
-        merit = (reward * moments.mean - cost) / np.sqrt(moments.own_variance)
-        if not (~chosen & (merit > 1e-9)).any():
-            return amounts / float(amounts.sum())
+        weights, gains = _solve(moments, room, np.flatnonzero(chosen), caution, capped)
+        merit = gains / np.sqrt(moments.own_variance)
+        if not capped and (weights > cap_shares).any():
+            capped = True
+        elif not (~chosen & (merit > 1e-9)).any():
+            return weights
 
 
-def _solve(moments: Moments, room: Room, caution: float | None) -> tuple[Floats, float, Floats]:
-    """The amounts, and the prices of the budget and of each group's limit.
+def _solve(
+    moments: Moments, room: Room, rows: Ints, caution: float | None, capped: bool
+) -> tuple[Floats, Floats]:
+    """The best weights in these rows, and what a little more of any loan would gain at the solution's prices.
 
     The variables are y, then its exposure to each cluster and to the edge, then k.
     """
     risk, reward, fixed = (1.0, 1.0, 0.0) if caution is None else (caution, 1 - caution, 1.0)
-    loans, clusters, groups = len(moments.mean), len(moments.cluster_covariance), len(room.limits)
-    y, exposures, k = np.arange(loans), loans + np.arange(clusters + 1), loans + clusters + 1
-    upper = np.triu_indices(clusters)
-    quadratic = _matrix(
-        (k + 1, k + 1),
-        (y, y, risk * moments.own_variance),
-        (loans + upper[0], loans + upper[1], risk * moments.cluster_covariance[upper]),
-        (k - 1, k - 1, risk),
-    )
-    equalities = _matrix(
-        (clusters + 3, k + 1),
-        (moments.cluster, y, moments.loading),
-        (clusters, y, moments.loading * moments.edge),
-        (clusters + 1, y, 1.0),
-        (np.arange(clusters + 2), np.append(exposures, k), -1.0),
-        (clusters + 2, k, fixed),
-    )
-    inequalities = _matrix(
-        (groups + loans, k + 1),
-        (room.groups, y[:, None], 1.0),
-        (groups + y, y, 1.0),
-        (np.arange(groups + loans), k, -np.append(room.limits, room.caps) / room.total),
-    )
-    linear, lowest, totals = np.zeros(k + 1), np.full(k + 1, -np.inf), np.zeros(clusters + 3)
-    linear[y], lowest[y], totals[-1] = -reward * moments.mean, 0.0, fixed * SCALE
+    mean, own_variance, loading, edge, cluster, covariance = moments.take(rows)
+    loans, clusters, y = len(rows), len(covariance), np.arange(len(rows))
+    others = clusters + 2
+
+    rest = np.zeros((others, loans + others))
+    rest[:clusters, loans:-2], rest[-2, -2] = risk * covariance, risk
+    quadratic = _matrix(y[:, None], risk * own_variance, rest)
+    linear, lowest = np.zeros(loans + others), np.full(loans + others, -np.inf)
+    linear[:loans], lowest[:loans] = -reward * mean, 0.0
+
+    # Each of the other variables is a sum over y. A last row fixes k, or says that 0 is 0.
+    rest, totals = -np.eye(others, others + 1), np.zeros(others + 1)
+    rest[-1, -1], totals[-1] = fixed, fixed * SCALE
+    sums = np.column_stack([cluster, np.full((loans, 2), [clusters, clusters + 1])])
+    equalities = _matrix(sums, np.column_stack([loading, loading * edge, np.ones(loans)]), rest)
+
+    members, most = room.groups[rows], room.limits
+    if capped:
+        members, most = np.column_stack([members, len(most) + y]), np.append(most, room.caps[rows])
+    rest = np.zeros((others, len(most)))
+    rest[-1] = -most / room.total
+    shares = _matrix(members, np.ones(members.size), rest)
 
     solver = piqp.SparseSolver()
     # The problem is feasible by construction, and the test for the opposite misfires when limits are tight.
     solver.settings.eps_primal_inf, solver.settings.infeasibility_threshold = 1e-30, 1e30
-    solver.setup(
-        quadratic, linear, equalities, totals, inequalities, h_u=np.zeros(groups + loans), x_l=lowest
-    )
+    solver.setup(quadratic, linear, equalities, totals, shares, h_u=np.zeros(len(most)), x_l=lowest)
     status, result = solver.solve(), solver.result
     # Near a linear programme it can stall just short of its tolerance, at a point that is as good to round.
     if status != piqp.PIQP_SOLVED and not result.info.primal_res < 1e-6:
         raise ArithmeticError(f"The portfolio solver stopped with {status}.")
-    return np.maximum(result.x[:loans], 0), float(result.y[-2]), np.array(result.z_u[:groups])
+
+    amounts = np.zeros(len(room.caps))
+    amounts[rows] = np.maximum(result.x[:loans], 0)
+    prices = result.y[-2] + result.z_u[room.groups].sum(axis=1)
+    return amounts / amounts.sum(), reward * moments.mean - risk * covariances(moments, amounts) - prices
 
 
-def _matrix(
-    shape: tuple[int, int], *blocks: tuple[Ints | int, Ints | int, Floats | float]
-) -> sparse.csc_matrix:
-    """Each block is (rows, columns, values), broadcast together."""
-    parts = zip(*(np.broadcast_arrays(*block) for block in blocks), strict=True)
-    rows, columns, values = (np.concatenate(part, axis=None) for part in parts)
-    return sparse.csc_matrix((values, (rows, columns)), shape)
+def _matrix(rows: Ints, values: Floats, rest: Floats) -> sparse.csc_matrix:
+    """A column for each loan, with its `values` at its `rows`; then the dense columns `rest[column]`."""
+    filled = rest != 0
+    ends = np.concatenate([np.arange(len(rows) + 1) * rows.shape[1], rows.size + filled.sum(axis=1).cumsum()])
+    indices = np.concatenate([rows.ravel(), filled.nonzero()[1]])
+    arrays = np.concatenate([values.ravel(), rest[filled]]), indices.astype(np.int32), ends.astype(np.int32)
+    return sparse.csc_matrix(arrays, shape=(rest.shape[1], len(ends) - 1))
