@@ -160,6 +160,12 @@ def test_rows_whose_empty_cells_were_deleted_are_refused(rows):
     assert sorted(read_listings(madeup.to_csv(shifted)).errors) == moved
 
 
+def test_one_value_that_belongs_in_the_next_column_gives_a_shifted_row_away():
+    header = b"loan_amnt,term,int_rate,mths_since_last_delinq,open_acc,revol_bal\n"
+    listings = read_listings(header + b"1000,36,9,12,8400,\n1000,36,9,12,8400,5\n")
+    assert (list(listings.errors), list(listings.row_warnings)) == ([0], [1])
+
+
 def test_rows_shorter_than_the_header_are_all_refused():
     listings = read_listings(madeup.to_csv(BROWSE).replace(b'"grade",', b'"grade","extra",', 1))
     assert len(listings.errors) == 40

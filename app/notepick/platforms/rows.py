@@ -55,7 +55,8 @@ def validate(plan: Plan, cells: Floats, raw: RawCell, style: Style, ends_empty: 
         _check(cells, plan.rules, values, faults)
     for row in np.flatnonzero(faults.any(axis=1) | (not plan.complete)).tolist():
         found = [(cell, int(faults[row, cell])) for cell in np.flatnonzero(faults[row]).tolist()]
-        _report(rows, row, found, raw, style, shifted=ends_empty is not None and ends_empty[row])
+        shifted = ends_empty is not None and ends_empty[row] and _looks_shifted(plan, cells[row], found)
+        _report(rows, row, found, raw, style, shifted)
     return rows
 
 
@@ -97,6 +98,18 @@ def _rescale_rates(field: Field, rates: Floats) -> bool:
     return len(odd) > 0
 
 
+def _looks_shifted(plan: Plan, cells: Floats, found: list[tuple[int, int]]) -> bool:
+    """Several values do not fit their columns; or one from the credit report fits the next column instead."""
+    misfits = [cell for cell, fault in found if fault != MISSING]
+    if len(misfits) != 1:
+        return len(misfits) > 1
+    field, source = plan.fields[misfits[0]], plan.sources[misfits[0]]
+    if not field.bureau or field.unit == "points" or source + 1 not in plan.sources:
+        return False
+    beside = plan.fields[plan.sources.index(source + 1)]
+    return beside.plain and beside.unit != field.unit and beside.low <= cells[misfits[0]] <= beside.high
+
+
 def _report(
     rows: Rows, row: int, found: list[tuple[int, int]], raw: RawCell, style: Style, shifted: bool
 ) -> None:
@@ -112,9 +125,9 @@ def _report(
     if not plan.complete:
         absent = (name for name in plan.form.required if all(name != field.name for field in plan.fields))
         errors += [RowError(plan.spelling[name], f"{plan.spelling[name]} is missing.") for name in absent]
-    if shifted and sum(fault != MISSING for _, fault in found) > 1:
+    if shifted:
         first = (errors + warnings)[0]
-        cause = "Other values do not fit either, so they may sit under the wrong names. Were cells deleted?"
+        cause = "The row's values seem to sit under the wrong names. Were cells deleted?"
         errors = [RowError(first.field, f"{first.message} {cause}")]
     if errors:
         rows.errors[row] = errors[0]
