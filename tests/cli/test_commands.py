@@ -1,0 +1,163 @@
+import csv
+import io
+import json
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from notepick.cli import main
+from notepick.cli.portfolio import parse_filters, parse_limits
+from notepick.errors import InputError
+from tests import madeup
+from tests.deployed import RELEASE, ROOT, listings, other_version
+
+
+@pytest.fixture
+def notepick(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder with its own home."""
+    for name in [name for name in os.environ if name.startswith("NOTEPICK_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("NOTEPICK_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["notepick", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        assert stop.value.code == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+def test_json_is_what_the_route_returns_and_is_recorded(notepick, http):
+    printed = json.loads(notepick("score", RELEASE, "--model", "rf", "--beta", 3, "--format", "json").out)
+    routed = http.post("/v1/score?model=rf&beta=3", content=RELEASE.read_bytes()).json()
+    assert printed == routed | {"request_id": printed["request_id"]}
+    assert json.loads(notepick("records", "show", printed["request_id"]).out)["results"] == printed["results"]
+    assert "Deleted 1 " in notepick("records", "prune", "--older-than", 0).out
+
+
+def test_csv_streams_a_file_past_the_limit_with_the_same_numbers(notepick, tmp_path, monkeypatch):
+    (tmp_path / "many.csv").write_bytes(madeup.history_csv(6000))
+    whole = json.loads(notepick("score", "many.csv", "--format", "json").out)["results"]
+    monkeypatch.setenv("NOTEPICK_MAX_BODY_MB", "1")
+    assert "--format csv" in notepick("score", "many.csv", status=1).err
+    rows = list(csv.DictReader(io.StringIO(notepick("score", "many.csv", "--format", "csv").out)))
+    assert [row["id"] for row in rows] == [result["id"] for result in whole]
+    assert [float(row["expected_return"]) for row in rows] == pytest.approx(
+        [r["expected_return"] for r in whole]
+    )
+
+
+@pytest.mark.parametrize("output_format", ["table", "csv"])
+def test_text_from_a_file_stays_text(notepick, tmp_path, output_format):
+    ids = ["=1+1", "\x1b[2Jgone", "[/bold]"]
+    (tmp_path / "odd.json").write_text(
+        json.dumps([one | {"id": id} for one, id in zip(listings(3), ids, strict=True)])
+    )
+    out = notepick("score", "odd.json", "--explain", "--format", output_format).out
+    assert "\x1b" not in out
+    assert "[/bold]" in out
+    assert output_format == "table" or "\n=" not in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["score", "absent.csv"], "absent.csv"),
+        (["score", "absent.csv", "--format", "csv"], "absent.csv"),
+        (["score", "."], "directory"),
+        (["score", "bad.json"], "intRate"),
+        (["score", "bad.json", "--format", "csv"], "intRate"),
+        (["score", RELEASE, "--precision", "95"], "--precision"),
+        (["score", RELEASE, "--version", "none"], "models list"),
+        (["portfolio", RELEASE, "--budget", "nan"], "--budget"),
+        (["portfolio", RELEASE, "--budget", "100", "--filter", "grade"], "sub_grade=B1..D5"),
+        (["portfolio", RELEASE, "--budget", "100", "--stress", "war"], "--stress"),
+        (["train", "absent.csv"], "absent.csv"),
+        (["train", "bad.json", "--as-of", "January"], "2016-01"),
+        (["models", "import", "bad.json"], "bundle"),
+        (["keys", "revoke", "none"], "keys list"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(notepick, tmp_path, arguments, named):
+    (tmp_path / "bad.json").write_text(json.dumps(listings(1)[0] | {"intRate": "high"}))
+    last = notepick(*arguments, status=1).err.splitlines()[-1]
+    assert last.startswith("Error: ")
+    assert named in last
+
+
+def test_a_wrong_setting_is_named(notepick, monkeypatch):
+    monkeypatch.setenv("NOTEPICK_AUDIT_LOG", "maybe")
+    assert "NOTEPICK_AUDIT_LOG" in notepick("keys", "list", status=1).err
+
+
+def test_portfolio_options_mean_what_the_routes_do(notepick, http, tmp_path):
+    notes = ROOT / "examples/lendingclub_notes.json"
+    arguments = (
+        "--budget 400 --objective max_return --max-per-loan 50 --max-volatility 0.2 --paths 200 --seed 3"
+    )
+    arguments += " --stress 1.5 --risk-free-rate 0.01 --frontier --model mlr --beta 0.5 --orders orders.json"
+    arguments += (
+        " --filter sub_grade=A2..E5 --filter addr_state!=NV,CA --limit term:60=30% --limit addr_state=0.5"
+    )
+    command = ["portfolio", RELEASE, "--holdings", notes, *arguments.split()]
+    printed = json.loads(notepick(*command, "--format", "json").out)
+    options = {
+        **{"budget": 400, "objective": "max_return", "max_per_loan": 50, "max_volatility": 0.2, "paths": 200},
+        **{"seed": 3, "stress": 1.5, "risk_free_rate": 0.01, "frontier": True, "model": "mlr", "beta": 0.5},
+        "filters": {"sub_grade": {"min": "A2", "max": "E5"}, "addr_state": {"not_in": ["NV", "CA"]}},
+        "limits": {"term": {"60": 0.3}, "addr_state": 0.5},
+    }
+    payloads = {"listings": json.loads(RELEASE.read_bytes()), "holdings": json.loads(notes.read_bytes())}
+    assert printed == http.post("/v1/portfolio", json=payloads | options).json() | {"id": printed["id"]}
+    assert json.loads((tmp_path / "orders.json").read_text()) == printed["orders"] != []
+    rows = csv.DictReader(io.StringIO(notepick(*command, "--format", "csv").out))
+    assert sum(float(row["amount"]) for row in rows) == printed["invested"]
+    assert f"{printed['expected_return']:.1%}" in notepick(*command).out
+
+
+def test_an_empty_portfolio_says_why(notepick):
+    assert "$0 in 0 loans" in notepick("portfolio", RELEASE, "--budget", 100, "--filter", "int_rate>=39").out
+
+
+@pytest.mark.parametrize(
+    ("parse", "texts"),
+    [
+        (parse_filters, ["addr_state!=NV", "addr_state!=CA"]),
+        (parse_filters, ["grade!=A..C"]),
+        (parse_limits, ["term=0.5", "term:60=0.3"]),
+        (parse_limits, ["term:60=0.3", "term:60=0.2"]),
+    ],
+)
+def test_no_filter_or_limit_is_silently_dropped(parse, texts):
+    with pytest.raises(InputError):
+        parse(texts)
+
+
+def test_a_trained_version_waits_for_its_promotion(notepick, tmp_path):
+    def serving():
+        return json.loads(notepick("score", RELEASE, "--format", "json").out)["model"]["version"]
+
+    (tmp_path / "history.csv").write_bytes(madeup.history_csv(3000))
+    before, out = serving(), notepick("train", "history.csv").out
+    assert "history.csv" in out
+    assert serving() == before
+    _, *promotion = out.splitlines()[-1].split()
+    notepick(*promotion)
+    assert serving() == promotion[-1] != before
+
+
+def test_a_bundle_goes_in_and_comes_out_unchanged(notepick, tmp_path):
+    version, archive = other_version()
+    (tmp_path / "in.notepick").write_bytes(archive)
+    assert f"models promote {version}" in notepick("models", "import", "in.notepick").out
+    assert version in notepick("models", "list").out
+    assert "blend" in notepick("models", "show", version).out
+    assert "too few" in notepick("models", "drift", version).out
+    notepick("models", "export", version)
+    assert (tmp_path / f"{version}.notepick").read_bytes() == archive
