@@ -72,6 +72,12 @@ def schedule(annual_rate: float, term_months: int, rules: Floats) -> Floats:
 
 
 @compiled
+def opening_balances(rate: Floats, term: Ints, age: Ints) -> Floats:
+    """What each loan owes, per dollar lent, before its instalment of that age."""
+    return np.array([schedule(rate[i], term[i], np.zeros(4))[BALANCE, age[i] - 1] for i in range(len(rate))])
+
+
+@compiled
 def expected_flows(rate: Floats, term: Ints, default: Floats, payoff: Floats, rules: Floats) -> Floats:
     """Net cash [loan, month]; call as `expected_flows(*outcomes)`. It is linear in the chances, so
     with one certain outcome a loan it gives that outcome's cash."""

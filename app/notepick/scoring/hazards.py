@@ -1,0 +1,120 @@
+"""Competing monthly hazards to each loan's chances of default and payoff, month by month.
+
+With default odds x and prepayment chance q in a month, a running loan defaults with chance x / (1 + x),
+and otherwise is paid off with chance q. `known` is each loan's place in `Timing.terms`.
+"""
+
+import numpy as np
+
+from notepick.bundle.parts import AGE_BANDS, Timing
+from notepick.numeric import Floats, Ints, compiled
+
+_BANDS = len(AGE_BANDS) - 1
+
+
+def monthly_hazards(timing: Timing, x: Floats, known: Ints, term_months: Ints) -> tuple[Floats, Floats]:
+    """Default odds and prepayment chances [loan, month], as far as the longer of the two terms."""
+    default, prepayment = timing.default, timing.prepayment
+    terms = np.array(timing.terms)
+    return _hazards(
+        x,
+        terms,
+        known,
+        term_months,
+        default.baseline,
+        default.weights,
+        prepayment.baseline,
+        prepayment.weights,
+    )
+
+
+@compiled
+def _hazards(
+    x: Floats,
+    terms: Ints,
+    known: Ints,
+    term: Ints,
+    default_baseline: Floats,
+    default_weights: Floats,
+    prepay_baseline: Floats,
+    prepay_weights: Floats,
+) -> tuple[Floats, Floats]:
+    months = 1
+    for loan in range(len(x)):
+        months = max(months, term[loan], terms[known[loan]])
+    odds, prepay = np.zeros((len(x), months)), np.zeros((len(x), months))
+    for loan in range(len(x)):
+        for band in range(_BANDS):
+            default_score = prepay_score = 0.0
+            for place in range(x.shape[1]):
+                default_score += x[loan, place] * default_weights[place, band]
+                prepay_score += x[loan, place] * prepay_weights[place, band]
+            default_scale, prepay_scale, like = np.exp(default_score), np.exp(prepay_score), known[loan]
+            for month in range(AGE_BANDS[band], min(AGE_BANDS[band + 1], max(term[loan], terms[like]))):
+                odds[loan, month] = default_baseline[like, month] * default_scale
+                prepay[loan, month] = min(prepay_baseline[like, month] * prepay_scale, 0.9)
+    return odds, prepay
+
+
+@compiled
+def _default_chance(odds: Floats, prepay: Floats, months: int, multiplier: float) -> tuple[float, float]:
+    """The chance of default within `months`, and its derivative by the multiplier's logarithm."""
+    running, running_slope, chance, slope = 1.0, 0.0, 0.0, 0.0
+    for month in range(months):
+        survives = 1 / (1 + multiplier * odds[month])
+        defaults = 1 - survives
+        chance += running * defaults
+        slope += running * defaults * (running_slope + survives)
+        running *= survives * (1 - prepay[month])
+        running_slope -= defaults
+    return chance, slope
+
+
+@compiled
+def default_chances(odds: Floats, prepay: Floats, months: Ints, log_multipliers: Floats) -> Floats:
+    """Each loan's chance of default within its `months`."""
+    chances = np.empty(len(odds))
+    for loan in range(len(odds)):
+        chances[loan] = _default_chance(
+            odds[loan], prepay[loan], months[loan], np.exp(log_multipliers[loan])
+        )[0]
+    return chances
+
+
+@compiled
+def _multiplier(odds: Floats, prepay: Floats, months: int, probability: float) -> float:
+    """Newton's method on -log(1 - chance), which is nearly proportional to the multiplier."""
+    multiplier, target = 1.0, -np.log1p(-probability)
+    for _ in range(100):
+        chance, slope = _default_chance(odds, prepay, months, multiplier)
+        rest = max(1 - chance, 1e-12)
+        step = (target + np.log(rest)) * rest / slope
+        multiplier *= min(max(1 + step, 0.05), 20.0)
+        if abs(step) < 1e-5:  # and the error left is about its square
+            break
+    return multiplier
+
+
+@compiled
+def chances_by_month(
+    odds: Floats, prepay: Floats, known_term: Ints, term: Ints, probability: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Default and payoff chances [loan, month], and the lifetime chance of default.
+
+    The default hazard is scaled to give `probability` over `known_term`. Where the loan's own term differs,
+    the same hazard runs on or stops early, so a longer term is never safer.
+    """
+    default, payoff, lifetime = np.zeros(odds.shape), np.zeros(odds.shape), probability.copy()
+    for loan in range(len(odds)):
+        multiplier, running = _multiplier(odds[loan], prepay[loan], known_term[loan], probability[loan]), 1.0
+        longer, last = term[loan] > known_term[loan], term[loan] - 1
+        for month in range(term[loan]):
+            survives = 1 / (1 + multiplier * odds[loan, month])
+            # Payoffs surge as a term nears its end, which for a longer loan it does not.
+            early = min(prepay[loan, month], prepay[loan, last]) if longer else prepay[loan, month]
+            default[loan, month] = running * (1 - survives)
+            payoff[loan, month] = running * survives * (1.0 if month == last else early)
+            running *= survives * (1 - early)
+        if term[loan] != known_term[loan]:
+            lifetime[loan] = default[loan].sum()
+    return default, payoff, lifetime

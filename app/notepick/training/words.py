@@ -1,0 +1,44 @@
+"""The two papers' ways of choosing a few words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from notepick.numeric import Floats, Ints
+from notepick.training.sample import Sample
+
+
+class WordRanks(NamedTuple):
+    """Each word's rank by mean TF-IDF among defaulted and among repaid loans; 1 is the highest."""
+
+    defaulted: Ints
+    repaid: Ints
+    borrowers: Ints
+
+
+def top_words(sample: Sample, count: int = 20) -> Ints:
+    """The portfolio paper's choice: the first text's words with the highest total TF-IDF."""
+    totals = sample.tfidf.sum(axis=0)
+    words = np.flatnonzero(sample.word_texts == 0)
+    return words[np.argsort(-totals[words], kind="stable")[:count]]
+
+
+def word_ranks(sample: Sample) -> WordRanks:
+    tfidf, defaulted = sample.tfidf, sample.life.defaulted
+    borrowers = np.bincount(sample.features.words, minlength=sample.word_count)
+    return WordRanks(_ranks(tfidf[defaulted].sum(axis=0)), _ranks(tfidf[~defaulted].sum(axis=0)), borrowers)
+
+
+def telling_words(sample: Sample, count: int = 12) -> Ints:
+    """The scoring paper's choice: the words whose rank differs most between defaulted and repaid loans.
+
+    A rare word's rank is mostly noise, so the difference is taken in logs and over its standard error.
+    """
+    ranks = word_ranks(sample)
+    strength = np.abs(np.log((ranks.defaulted + 20) / (ranks.repaid + 20))) * np.sqrt(ranks.borrowers)
+    words = np.flatnonzero(ranks.borrowers >= 200)
+    return words[np.argsort(-strength[words], kind="stable")[:count]]
+
+
+def _ranks(totals: Floats) -> Ints:
+    return np.argsort(np.argsort(-totals, kind="stable")) + 1
