@@ -1,0 +1,1 @@
+"""Back-tests, comparisons and studies. Serving never imports this package."""
