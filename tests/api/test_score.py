@@ -1,7 +1,5 @@
 import gzip
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -131,16 +129,18 @@ def test_the_real_release_scores_in_full_with_every_model(http, real_data):
         assert sum(0 < result["default_probability"] < 1 for result in scored) == 155
 
 
-def test_a_real_release_adds_under_25_kb_to_the_database(tmp_path, real_data):
+def test_a_real_release_adds_under_25_kb_to_the_database(tmp_path, real_data, database_url, database):
     def size_bytes():
-        with closing(sqlite3.connect(tmp_path / "notepick.db")) as database:
-            return database.execute(
-                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            ).fetchone()[0]
+        sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        query = sqlite if database_url.startswith("sqlite") else "SELECT pg_total_relation_size('records')"
+        with database.read() as connection:
+            return connection.exec_driver_sql(query).scalar()
 
     body = (real_data / "lendingclub/listings/api_2015.json").read_bytes()
-    with Server(tmp_path) as server:
+    with Server(tmp_path, database_url=database_url) as server:
+        results(server.http.post("/v1/score", content=body))
         before = size_bytes()
-        for _ in range(100):
+        for _ in range(200):
             results(server.http.post("/v1/score", content=body))
-        assert 10_000 < (size_bytes() - before) / 100 < 25_000
+        print(record_bytes := (size_bytes() - before) / 200, "bytes a record")
+    assert 10_000 < record_bytes < 25_000

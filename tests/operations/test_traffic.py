@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import re
+import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -101,10 +102,12 @@ def test_bodies_are_limited_alone_and_together_and_their_room_is_given_back(tmp_
             assert declared.recv(100).startswith(b"HTTP/1.1 413")
         assert "1 MB" in problem(server.http.post("/v1/score", content=iter([b" " * 2**19] * 3)), 413)
         assert "unpacks" in problem(server.http.post("/v1/score", content=gzip.compress(b" " * 2**29)), 413)
-        with ExitStack() as stalled:
-            for _ in range(4):
-                stalled.enter_context(connect(server, 2**20)).sendall(b" " * (2**20 - 1))
-            wait_until(lambda: server.http.post("/v1/score", json=listings(1)).status_code == 503)
+        with ExitStack() as stack:
+            stalled = [stack.enter_context(connect(server, 2**20)) for _ in range(5)]
+            for connection in stalled:
+                connection.sendall(b" " * (2**20 - 1))
+            refused, *_ = select.select(stalled, [], [], 60)[0]
+            assert refused.recv(100).startswith(b"HTTP/1.1 503")
         wait_until(lambda: server.http.post("/v1/score", json=listings()).is_success)
 
 

@@ -64,7 +64,7 @@ def test_sqlite_syncs_every_commit_and_uses_wal_only_where_it_is_safe(tmp_path):
     with open_database(Settings(home=str(tmp_path))) as database, database.read() as connection:
         assert connection.scalar(text("PRAGMA synchronous")) == 2
         journal = connection.scalar(text("PRAGMA journal_mode"))
-    assert journal == ("wal" if wal_is_safe(sqlite3.sqlite_version_info) else "truncate")
+    assert journal == ("wal" if wal_is_safe(sqlite3.sqlite_version_info) else "persist")
     assert all(map(wal_is_safe, [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]))
     assert not any(map(wal_is_safe, [(3, 40, 1), (3, 44, 5), (3, 45, 0), (3, 50, 6), (3, 51, 2)]))
 

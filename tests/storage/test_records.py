@@ -31,8 +31,8 @@ def record(id, payload=b"[]", key=None, age_days=0):
 @given(rows | rows.map(lambda loans: {"asOfDate": "x", "loans": loans, "n": 1}) | cells)
 def test_packing_keeps_every_key_and_value_of_json_in_order(document):
     padded = json.dumps(document).encode() + b" " * 20_000
-    kept = unpack(pack(Exchange(b"{}", padded, None, b"{}"))).listings
-    assert json.dumps(json.loads(kept)) == json.dumps(document)
+    kept = unpack(pack(Exchange(b"{}", padded, None, padded)))
+    assert json.dumps(json.loads(kept.listings)) == json.dumps(json.loads(kept.reply)) == json.dumps(document)
 
 
 @pytest.mark.parametrize(

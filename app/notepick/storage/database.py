@@ -90,7 +90,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    journal = "WAL" if wal_is_safe(sqlite3.sqlite_version_info) else "TRUNCATE"
+    # Of the rollback journals, PERSIST syncs fastest: its file is never made anew or resized.
+    journal = "WAL" if wal_is_safe(sqlite3.sqlite_version_info) else "PERSIST"
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while True:
         try:
@@ -102,4 +103,10 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
                 raise
             time.sleep(0.05)
     # FULL syncs each commit; on macOS only `fullfsync` reaches the disk itself.
-    connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+    for pragma in (
+        "synchronous = FULL",
+        "fullfsync = ON",
+        "foreign_keys = ON",
+        f"journal_size_limit = {2**24}",
+    ):
+        connection.execute(f"PRAGMA {pragma}")

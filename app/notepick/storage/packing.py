@@ -1,6 +1,6 @@
 """A request and its reply as one small blob.
 
-A release's JSON compresses a third better by column than by row, so its listings are turned on their side.
+A release's JSON compresses a third better by column than by row, so listings and results are stored so.
 Every key and value keeps its place and spelling; only the white space between them is lost.
 """
 
@@ -13,12 +13,13 @@ from msgspec import Raw, Struct
 
 # A smaller payload has too few rows to gain, and a larger one would take too much memory as cells.
 _TURNED_BYTES = range(2**14, 2**22)
+_BLOCK_BYTES = 2**13
 
 _Rows = list[dict[str, Raw]]
 _Runs = list[tuple[list[str], list[list[Raw]]]]  # neighbouring rows with the same keys: (keys, columns)
 
 
-class Exchange(Struct, frozen=True, gc=False):
+class Exchange(Struct, frozen=True, array_like=True, gc=False):
     """`options` and `reply` are JSON; the payloads are in whatever format they came."""
 
     options: bytes
@@ -38,28 +39,50 @@ class _Compressors(threading.local):
 
     def __init__(self) -> None:
         self.quick = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        self.tight = zstandard.ZstdCompressor(level=7, write_checksum=True)
+        # Among digits, a short match costs more than the digits would.
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            9,
+            strategy=zstandard.STRATEGY_BTOPT,
+            min_match=6,
+            search_log=2,
+            target_length=24,
+            write_checksum=True,
+        )
+        self.tight = zstandard.ZstdCompressor(compression_params=parameters)
 
 
 _compressors = _Compressors()
-_Packed = tuple[bool, bytes, bytes, bytes | None, bytes]
 
 
 def pack(exchange: Exchange) -> bytes:
-    turned = _turn(exchange.listings) if len(exchange.listings) in _TURNED_BYTES else None
-    packed = (bool(turned), exchange.options, turned or exchange.listings, exchange.holdings, exchange.reply)
-    return (_compressors.tight if turned else _compressors.quick).compress(msgspec.msgpack.encode(packed))
+    listings, reply = _turn(exchange.listings), _turn(exchange.reply)
+    stored = Exchange(
+        exchange.options, listings or exchange.listings, exchange.holdings, reply or exchange.reply
+    )
+    data = msgspec.msgpack.encode((stored, listings is not None, reply is not None))
+    if listings is None:
+        return _compressors.quick.compress(data)
+    # Each block has a code of its own, which then suits the few columns in it.
+    stream = _compressors.tight.compressobj(len(data))
+    blocks = [
+        stream.compress(data[start : start + _BLOCK_BYTES]) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        for start in range(0, len(data), _BLOCK_BYTES)
+    ]
+    return b"".join(blocks) + stream.flush()
 
 
 def unpack(blob: bytes) -> Exchange:
-    turned, options, listings, holdings, reply = msgspec.msgpack.decode(
-        zstandard.decompress(blob), type=_Packed
-    )
-    return Exchange(options, _turn_back(listings) if turned else listings, holdings, reply)
+    data = zstandard.decompress(blob)
+    stored, listings_turned, reply_turned = msgspec.msgpack.decode(data, type=tuple[Exchange, bool, bool])
+    listings = _turn_back(stored.listings) if listings_turned else stored.listings
+    reply = _turn_back(stored.reply) if reply_turned else stored.reply
+    return Exchange(stored.options, listings, stored.holdings, reply)
 
 
 def _turn(payload: bytes) -> bytes | None:
     """None for anything but a JSON array of objects, bare or in an envelope."""
+    if len(payload) not in _TURNED_BYTES:
+        return None
     try:
         document = msgspec.json.decode(payload, type=dict[str, Raw] | _Rows)
         if isinstance(document, list):
