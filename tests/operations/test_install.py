@@ -20,7 +20,7 @@ def run(*command, **options):
 
 def scores(command, home, **settings):
     with Server(home, command=command, **settings) as server:
-        assert server.http.get("/").is_success
+        assert server.http.get("/docs").is_success
         return server.http.post("/v1/score", json=listings(1)).json()["results"][0]["default_probability"]
 
 
