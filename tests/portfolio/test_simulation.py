@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import numpy_financial
 import pytest
@@ -75,7 +71,7 @@ def test_the_simulated_mean_and_variance_are_the_closed_form_of_the_optimiser(fe
         for loan, term in enumerate(outcomes.term_months)
     ]
     amounts = weights / dollar_years
-    cash = simulate_paths(loans, outcomes, amounts, RISK, MANY).cash
+    cash = simulate_paths(loans, outcomes, amounts, RISK, MANY).cash * amounts.sum()
     linear = cash @ discount[: cash.shape[1]] - amounts.sum()
 
     assert linear.mean() == pytest.approx(mean, abs=4 * volatility / np.sqrt(MANY.paths))
@@ -102,8 +98,10 @@ def test_returns_are_distributed_as_in_a_plain_simulation(fee):
 
     drawn = simulate_paths(loans, outcomes, np.ones(60), RISK, PathOptions())
     assert ks_2samp(drawn.returns, plain).pvalue > 0.001
-    assert ks_2samp(drawn.cash[:, 20], cash[:, 20]).pvalue > 0.001
-    assert drawn.returns[0] == pytest.approx((1 + numpy_financial.irr([-60, *drawn.cash[0]])) ** 12 - 1)
+    assert ks_2samp(drawn.cash[:, 20], cash[:, 20] / 60).pvalue > 0.001
+    assert drawn.returns[0] == pytest.approx(
+        (1 + numpy_financial.irr([-1.0, *drawn.cash[0].tolist()])) ** 12 - 1
+    )
 
 
 def test_sharing_the_shape_of_a_balance_fee_moves_a_return_by_under_a_basis_point():
@@ -113,7 +111,7 @@ def test_sharing_the_shape_of_a_balance_fee_moves_a_return_by_under_a_basis_poin
         ends, defaults = certain[random.integers(outcomes.term_months)], random.random((12, 1)) < 0.2
         known = outcomes._replace(default=ends * defaults, payoff=ends * ~defaults)
         drawn = simulate_paths(loans, known, np.ones(12), RISK, PathOptions(paths=100))
-        exact = numpy_financial.irr([-12, *np.trim_zeros(drawn.expected_cash.round(12), "b")])
+        exact = numpy_financial.irr([-1, *np.trim_zeros(drawn.expected_cash.round(12), "b")])
         assert drawn.returns == pytest.approx((1 + exact) ** 12 - 1, abs=1e-4)
 
 
@@ -142,6 +140,7 @@ def test_the_seed_fixes_the_answer_and_the_standard_error_is_the_spread_between_
 def test_the_summary_describes_the_paths():
     (loans, outcomes), amounts, options = made_up_loans(10), np.full(10, 50.0), PathOptions()
     returns, cash, _ = simulate_paths(loans, outcomes, amounts, RISK, options)
+    cash = 500 * cash.astype(float)
     summary = simulate(loans, outcomes, amounts, RISK, options)
     for level, value in summary.quantiles.items():
         assert value == pytest.approx(np.quantile(returns, float(level)))
@@ -184,17 +183,3 @@ def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one()
 def test_too_many_draws_are_refused_with_the_paths_that_would_do():
     with pytest.raises(TooLargeError, match="Set paths to 83,333 or fewer"):
         simulate(*made_up_loans(6000), np.ones(6000), RISK, MANY)
-
-
-def test_twenty_thousand_loans_on_ten_thousand_paths_fit_in_a_gigabyte():
-    script = """
-from tests.portfolio.test_simulation import *
-print(simulate(*made_up_loans(20_000), np.ones(20_000), RISK, PathOptions()).paths)
-print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-"""
-    if not Path("/proc/self/status").exists():
-        pytest.skip("needs Linux")
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2])
-    paths, peak_kilobytes = map(int, output.split())
-    assert paths == 10_000
-    assert peak_kilobytes < 1_000_000

@@ -19,7 +19,7 @@ from notepick.portfolio.room import NOTE, Room, slack
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Assessment
 
-DEFAULT_SHARE_PER_LOAN = 0.025
+FEWEST_LOANS = 40  # unless `max_per_loan` says otherwise
 
 UNPROFITABLE = "It is not expected to beat the risk-free rate."
 OUTRANKED = "Other loans serve the objective better."
@@ -42,7 +42,7 @@ class Choice:
 
 
 def max_per_loan(options: PortfolioOptions) -> float:
-    return options.max_per_loan or max(float(NOTE), DEFAULT_SHARE_PER_LOAN * options.budget)
+    return options.max_per_loan or max(float(NOTE), options.budget / FEWEST_LOANS)
 
 
 def choose(
@@ -69,8 +69,8 @@ def choose(
     wishes = _unwanted(loans, assessment, options, threshold, holdings)
     rows = np.flatnonzero(_bar(reasons, [*wishes, *groups.unknown, (~(moments.mean > 0), UNPROFITABLE)]))
 
-    caps = (np.minimum(on_offer[rows], max_per_loan(options)) / NOTE + 1e-9).astype(np.int64)
-    room = Room(int(options.budget / NOTE + 1e-9), caps, groups.of_loan[rows], groups.notes)
+    caps = (np.minimum(on_offer[rows], max_per_loan(options)) // NOTE).astype(np.int64)
+    room = Room(int(options.budget // NOTE), caps, groups.of_loan[rows], groups.notes)
     notes, frontier = _optimise(moments.take(rows), room, options)
 
     def dollars(notes: Ints) -> Floats:

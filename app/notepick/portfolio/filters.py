@@ -61,9 +61,7 @@ def _numeric(loans: Loans, field: Field, where: str, condition: Condition) -> tu
     passes = (values >= np.round(lowest, 9)) & (values <= np.round(highest, 9))
     for cells, wanted in ((condition.among, True), (condition.not_in, False)):
         if cells is not None:
-            passes &= (
-                np.isin(values, np.round([stored_value(field, where, c) for c in set(cells)], 9)) == wanted
-            )
+            passes &= np.isin(values, np.round([stored_value(field, where, c) for c in cells], 9)) == wanted
     return ~np.isnan(values), passes
 
 

@@ -16,7 +16,7 @@ BLOCK = 128  # paths drawn together, few enough that their sums stay in the proc
 
 
 def draw_cash(loans: Loans, outcomes: Outcomes, amounts: Floats, risk: Risk, paths: int, seed: int) -> Floats:
-    """Dollars received [path, month]. Paths run from the kindest market to the worst, one in each of
+    """Cash received [path, month]. Paths run from the kindest market to the worst, one in each of
     `paths` equally likely slices of it, which takes the market's share out of the sampling error."""
     random = np.random.default_rng(seed)
     spread = np.sqrt(np.log1p(risk.market_volatility**2))
@@ -28,7 +28,7 @@ def draw_cash(loans: Loans, outcomes: Outcomes, amounts: Floats, risk: Risk, pat
     probability = outcomes.default.sum(axis=1)
     cluster, surprise = risk.clusters(loans), risk.surprise(loans, probability)
     keys = random.integers(2**64, size=len(loans), dtype=np.uint64)
-    cash = np.zeros((paths, outcomes.term_months.max() + RECOVERY_DELAY))
+    cash = np.zeros((paths, outcomes.term_months.max() + RECOVERY_DELAY), np.float32)
     for term in np.unique(outcomes.term_months).tolist():
         rows = np.flatnonzero(outcomes.term_months == term)
         chances = np.stack([outcomes.default[rows, :term], outcomes.payoff[rows, :term]], axis=1)

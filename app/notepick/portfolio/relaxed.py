@@ -16,7 +16,7 @@ from notepick.portfolio.room import Room
 SCALE = 100.0
 """k when it is fixed. It puts the best Sharpe ratio near the middle of the range of `caution`."""
 
-FIRST_LOANS = 300
+FIRST_LOANS, LATER_LOANS = 300, 2000  # the most that enter in one round
 
 
 def relaxed_weights(moments: Moments, room: Room, feasible: Ints, caution: float | None = None) -> Floats:
@@ -27,16 +27,15 @@ def relaxed_weights(moments: Moments, room: Room, feasible: Ints, caution: float
     add those that the solution's prices show to be worth holding, and the caps if it breaks one, and repeat
     until nothing is added: that is the optimum of the whole problem.
     """
-    chosen, capped = feasible > 0, caution is not None
+    chosen, capped, most = feasible > 0, caution is not None, FIRST_LOANS
     merit, cap_shares = moments.mean / np.sqrt(variances(moments)), room.caps / room.total
     while True:
         entering = np.flatnonzero(~chosen & (merit > 1e-9))
-        most = max(FIRST_LOANS, 3 * int(chosen.sum()) // 2)
         if len(entering) > most:
             entering = entering[np.argpartition(-merit[entering], most)[:most]]
         chosen[entering] = True
         weights, gains = _solve(moments, room, np.flatnonzero(chosen), caution, capped)
-        merit = gains / np.sqrt(moments.own_variance)
+        merit, most = gains / np.sqrt(moments.own_variance), max(LATER_LOANS, int(chosen.sum()))
         if not capped and (weights > cap_shares).any():
             capped = True
         elif not (~chosen & (merit > 1e-9)).any():

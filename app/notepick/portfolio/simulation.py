@@ -23,8 +23,8 @@ BINS = 40
 
 class Paths(NamedTuple):
     returns: Floats  # each path's yearly IRR
-    cash: Floats  # dollars [path, month]
-    expected_cash: Floats  # dollars by month, exact
+    cash: Floats  # per dollar invested [path, month]
+    expected_cash: Floats  # per dollar invested by month, exact
 
 
 def simulate(
@@ -33,9 +33,9 @@ def simulate(
     """`amounts` are dollars, one for each loan; at least one is above zero."""
     returns, cash, expected_cash = simulate_paths(loans, outcomes, amounts, risk, options)
     ranked, tail = np.sort(returns), round(TAIL * len(returns))
-    months = np.ascontiguousarray(cash.T, dtype=np.float32)
+    months = cash.T.copy()
     months.sort()
-    low, high = months[:, [tail, -1 - tail]].T.astype(np.float64).round(2).tolist()
+    dollars = amounts.sum() * np.vstack([expected_cash, months[:, tail], months[:, -1 - tail]])
     return Simulation(
         paths=options.paths,
         seed=options.seed,
@@ -48,7 +48,7 @@ def simulate(
         loss_probability=float(np.mean(returns < 0)),
         expected_shortfall=float(ranked[:tail].mean()),
         histogram=_histogram(ranked),
-        cash_by_month=MonthlyCash(expected_cash.round(2).tolist(), low, high),
+        cash_by_month=MonthlyCash(*dollars.round(2).tolist()),
     )
 
 
@@ -66,9 +66,10 @@ def simulate_paths(
     if (multiplier := hazard_multiplier(risk, options)) is not None:
         default, payoff = _stressed(outcomes.default, outcomes.payoff, multiplier)
         outcomes = outcomes._replace(default=default, payoff=payoff)
-    cash = draw_cash(loans, outcomes, amounts, risk, options.paths, options.seed)
-    expected = amounts @ expected_flows(*outcomes)
-    return Paths(annual_irr(cash / amounts.sum()), cash, expected[: cash.shape[1]])
+    weights = amounts / amounts.sum()
+    cash = draw_cash(loans, outcomes, weights, risk, options.paths, options.seed)
+    expected = weights @ expected_flows(*outcomes)
+    return Paths(annual_irr(cash), cash, expected[: cash.shape[1]])
 
 
 def hazard_multiplier(risk: Risk, options: PathOptions) -> float | None:

@@ -10,6 +10,7 @@ Dollars = Annotated[float, Meta(gt=0, le=100_000_000)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Multiplier = Annotated[float, Meta(gt=0, le=100)]
 Cell = str | float | bool
+Cells = Annotated[list[Cell], Meta(max_length=1000)]
 
 ExpectedReturn = Annotated[float, Meta(description="The yearly IRR of the expected cash, after fees.")]
 ExcessReturn = Annotated[float, Meta(description="The mean linear yearly return over the risk-free rate.")]
@@ -21,8 +22,8 @@ class Condition(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
 
     min: Cell | None = None
     max: Cell | None = None
-    among: list[Cell] | None = field(default=None, name="in")
-    not_in: list[Cell] | None = None
+    among: Cells | None = field(default=None, name="in")
+    not_in: Cells | None = None
 
 
 class PathOptions(ModelOptions, kw_only=True, frozen=True):
@@ -51,7 +52,7 @@ class PortfolioOptions(PathOptions, kw_only=True, frozen=True):
     precision: Precision | None = None
     filters: Annotated[dict[str, Condition], Meta(max_length=200)] = field(default_factory=dict)
     limits: Annotated[
-        dict[str, Share | dict[str, Share]],
+        dict[str, Share | Annotated[dict[str, Share], Meta(max_length=1000)]],
         Meta(
             max_length=8, description="The greatest share of budget plus holdings: in any value, or by value."
         ),
