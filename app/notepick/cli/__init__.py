@@ -1,5 +1,6 @@
 """The `notepick` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -28,6 +29,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # CSV writes its own line ends, and a narrow code page must not stop the output half way.
+        sys.stdout.reconfigure(newline="\n", errors="backslashreplace")
     try:
         build_app()(prog_name="notepick")
     except NotepickError as error:

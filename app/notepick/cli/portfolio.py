@@ -23,8 +23,12 @@ def portfolio(
     objective: Literal["max_sharpe", "max_return"] = "max_sharpe",
     max_per_loan: Annotated[float | None, Option(help="By default $25 or 2.5% of the budget.")] = None,
     max_volatility: Annotated[float | None, Option(help="A cap for max_return, such as 0.02.")] = None,
-    filters: Annotated[list[str] | None, Option("--filter", help=f"{_FILTERS}. Repeatable.")] = None,
-    limits: Annotated[list[str] | None, Option("--limit", help=f"{_LIMITS}. Repeatable.")] = None,
+    filters: Annotated[
+        list[str] | None, Option("--filter", metavar="FIELD=VALUES", help=f"{_FILTERS}. Repeatable.")
+    ] = None,
+    limits: Annotated[
+        list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=f"{_LIMITS}. Repeatable.")
+    ] = None,
     holdings: Annotated[Path | None, Option(metavar="FILE", help="The platform's owned-notes reply.")] = None,
     model: options.Model = "blend",
     beta: options.Beta = None,

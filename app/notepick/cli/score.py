@@ -122,7 +122,7 @@ def _print_scores(reply: ScoreReply, explain: bool) -> None:
 
 
 def _reasons(result: Result) -> str:
-    return "; ".join(reason.text for reason in result.reasons or ())
+    return " ".join(reason.text for reason in result.reasons or ())
 
 
 def _error(result: Result) -> str:
