@@ -17,6 +17,10 @@ class BundleError(InputError):
     """A bundle is truncated, altered or of a format that this release does not know."""
 
 
+class AccessError(NotepickError):
+    """A server refused the client: its key is missing, revoked or of too low a role."""
+
+
 class NotFoundError(NotepickError):
     """No such version, record or key."""
 

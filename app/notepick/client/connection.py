@@ -1,0 +1,98 @@
+"""Sending a request: the key, waiting when told to, and failures as Notepick's errors."""
+
+import time
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from notepick.errors import (
+    AccessError,
+    InputError,
+    NotepickError,
+    NotFoundError,
+    TooLargeError,
+    UnavailableError,
+)
+from notepick.schemas.service import Problem
+
+Reply = TypeVar("Reply")
+
+SHORTEST_WAIT_SECONDS = 0.1
+_ERRORS: dict[int, type[NotepickError]] = {
+    400: InputError,
+    401: AccessError,
+    403: AccessError,
+    404: NotFoundError,
+    413: TooLargeError,
+    422: InputError,
+    **dict.fromkeys((408, 429, 502, 503, 504), UnavailableError),
+}
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None, timeout_seconds: float, max_wait_seconds: float) -> None:
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise InputError(f"The server's address is wrong: {error}") from None
+        if address.scheme not in ("http", "https") or not address.host:
+            raise InputError("Write the server's address in full, such as http://127.0.0.1:8000.")
+        key = (key or "").strip()
+        if not (key.isascii() and key.isprintable()):  # httpx's own error would quote the secret
+            raise InputError("The key has characters that no key has. Copy it again.")
+        self._name = str(address.copy_with(userinfo=b""))
+        self._max_wait_seconds = max_wait_seconds
+        self.http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=timeout_seconds,
+            # HTTP_PROXY would otherwise send this machine's own traffic, and the key, to the proxy.
+            trust_env=address.host not in ("127.0.0.1", "::1", "localhost"),
+        )
+
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        deadline = time.monotonic() + self._max_wait_seconds
+        while not (response := self._once(method, path, request)).is_success:
+            seconds = _retry_after(response)
+            if seconds is None or time.monotonic() + seconds > deadline:
+                raise self._error(response)
+            time.sleep(seconds)
+        return response
+
+    def read(self, response: httpx.Response, kind: type[Reply]) -> Reply:
+        try:
+            return msgspec.json.decode(response.content, type=kind)
+        except msgspec.DecodeError as error:
+            raise NotepickError(f"{self._name} did not answer as this Notepick does: {error}") from None
+
+    def _once(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
+        try:
+            return self.http.request(method, path, **request)
+        except httpx.TimeoutException as error:
+            raise UnavailableError(f"{self._name} did not answer within timeout_seconds.") from error
+        except httpx.RequestError as error:
+            message = f"{self._name} cannot be reached ({error}). Is `notepick serve` running there?"
+            raise UnavailableError(message) from error
+
+    def _error(self, response: httpx.Response) -> NotepickError:
+        kind = _ERRORS.get(response.status_code, NotepickError)
+        try:
+            problem = msgspec.json.decode(response.content, type=Problem)
+        except msgspec.DecodeError:  # a proxy's page, or another program's
+            return kind(f"{self._name} answered {response.status_code} {response.reason_phrase}.")
+        error = kind(problem.detail)
+        error.add_note(f"HTTP {problem.status}, request_id {problem.request_id}")
+        return error
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    """RFC 9110 allows whole seconds or a date."""
+    if response.status_code not in (429, 503):
+        return None
+    value = response.headers.get("Retry-After", "")
+    if value.isdecimal():
+        return max(float(value), SHORTEST_WAIT_SECONDS)
+    date = parsedate_tz(value)
+    return max(mktime_tz(date) - time.time(), SHORTEST_WAIT_SECONDS) if date else None

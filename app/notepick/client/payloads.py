@@ -1,0 +1,64 @@
+"""What a caller has in hand, as the bytes that the server reads."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import msgspec
+
+from notepick.errors import InputError
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A pandas DataFrame, known without importing pandas."""
+
+    columns: Any
+    index: Any
+    reset_index: Any
+    to_json: Any
+
+
+Payload = Mapping[str, Any] | Sequence[Mapping[str, Any]] | bytes | str | PathLike[str] | Frame
+
+
+def payload_bytes(payload: Payload) -> bytes:
+    if isinstance(payload, bytes):
+        return payload
+    if isinstance(payload, str) and re.match(r"\s*(\{|\[\s*[{\]])", payload):
+        return payload.encode()
+    try:
+        if isinstance(payload, str | PathLike):
+            return Path(payload).expanduser().read_bytes()
+        if isinstance(payload, Frame):
+            return _records(payload)
+        return msgspec.json.encode(payload, enc_hook=_plain)
+    except OSError as error:
+        raise InputError(f"{str(payload)[:200]!r} cannot be read: {error.strerror}.") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"This cannot be sent as listings or notes: {error}") from None
+
+
+def options_bytes(options: Mapping[str, object]) -> bytes:
+    """NaN is refused: as null, it would switch a cap or a policy off unseen."""
+    try:
+        return json.dumps(options, default=_plain, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"An option cannot be sent: {error}") from None
+
+
+def _records(frame: Frame) -> bytes:
+    """JSON, where CSV would turn a nested field into text. A named index, such as the id, is a column."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    text: str = frame.to_json(orient="records", date_format="iso", double_precision=15)
+    return text.encode()
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # numpy's numbers and arrays
+        return value.tolist()
+    return dict(value) if isinstance(value, Mapping) else msgspec.to_builtins(value)
