@@ -5,6 +5,7 @@ RUN python -m venv /opt/notepick && /opt/notepick/bin/pip install --no-cache-dir
 COPY pyproject.toml .
 COPY migrations migrations
 COPY models models
+COPY examples examples
 COPY app app
 RUN /opt/notepick/bin/pip install --no-cache-dir --no-deps .
 

@@ -41,7 +41,8 @@ def test_the_wheel_carries_every_file_of_the_package_with_the_starters_and_migra
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
     with zipfile.ZipFile(tmp_path / f"notepick-{version('notepick')}-py3-none-any.whl") as wheel:
         carried = {name for name in wheel.namelist() if name.startswith("notepick/")}
-    folders = {ROOT / "app/notepick": ROOT / "app/notepick", ROOT / "models": ROOT, ROOT / "migrations": ROOT}
+    folders = {ROOT / name: ROOT for name in ("models", "migrations", "examples")}
+    folders[ROOT / "app/notepick"] = ROOT / "app/notepick"
     files = {
         path.relative_to(base)
         for folder, base in folders.items()

@@ -1,0 +1,75 @@
+// A release at a glance: how many pass, what they pay, and price against risk.
+
+import { server } from "../lib/api.js";
+import { chart } from "../lib/chart.js";
+import { count, finePercent, percent, plural, shortPercent } from "../lib/format.js";
+import { card, figures, notice } from "../lib/parts.js";
+
+const CROWDED = 600;
+
+/** Of an even number, the lower of the middle two: always a listing's own figure. */
+const median = (rows, field) => rows.map((row) => row[field]).sort((a, b) => a - b)[(rows.length - 1) >> 1];
+
+export function warnings({ warnings, results }) {
+  const failed = results.filter((row) => row.error).length;
+  const warned = results.filter((row) => row.warnings?.length).length;
+  return notice("warning", [
+    ...warnings,
+    ...(failed ? [`${plural(failed, "listing")} could not be scored. Show “Not scored” in the table to see why.`] : []),
+    ...(warned ? [`Warnings on ${plural(warned, "listing")}: open a row in the table to read them.`] : []),
+  ]);
+}
+
+export function headline({ policy, expected_precision, results }) {
+  const passing = results.filter((row) => row.recommend);
+  const past =
+    policy.precision === null
+      ? "Too few past loans passed this bar to check it"
+      : `Past loans: ${percent(policy.precision)}, and at least ${percent(policy.precision_lower_bound)} with 95% confidence`;
+  return figures(
+    ["Pass the bar", `${count(passing.length)} of ${count(results.length)}`, `Default probability under ${percent(policy.threshold)}, and a positive return`],
+    ["Expected to be repaid", percent(expected_precision), past],
+    ["Interest rate", finePercent(median(passing, "annual_rate")), "Median of those that pass"],
+    ["Expected return", percent(median(passing, "expected_return")), "Median of those that pass: yearly, after fees and losses"],
+  );
+}
+
+export function priceAgainstRisk({ model, policy, results }) {
+  const scored = results.filter((row) => !row.error);
+  const best = scored
+    .filter((row) => row.expected_return > 0)
+    .sort((a, b) => b.expected_return - a.expected_return)
+    .slice(0, Math.ceil(scored.length / 10));
+  const size = scored.length > CROWDED ? 3 : 8;
+  const series = (rows, style) => ({
+    mark: "dots",
+    size,
+    points: rows.map((row) => [row.default_probability, row.annual_rate]),
+    tip: (place) => describe(rows[place]),
+    ...style,
+  });
+  const rates = scored.map((row) => row.annual_rate).sort((a, b) => a - b);
+  const bar = [rates[0] * 0.9, rates.at(-1)].map((rate) => [policy.threshold, rate]);
+  return card(
+    {
+      title: "Interest rate against risk",
+      hint: `Loans toward the upper left pay more for the same risk. ${server.platforms[model.platform].title} version ${model.version}, trained on loans through ${model.trained_through}.`,
+    },
+    chart({
+      tall: true,
+      x: { title: "Default probability", format: shortPercent, include: [0] },
+      y: { title: "Interest rate", format: shortPercent },
+      series: [
+        series(scored.filter((row) => !row.recommend), { tone: "faint", name: "Does not pass" }),
+        series(scored.filter((row) => row.recommend), { tone: "main", name: "Passes" }),
+        series(best, { mark: "ring", tone: "accent", size: size * 2, name: "Best value: top tenth by expected return" }),
+        { mark: "dashed", tone: "other", name: "The bar", points: bar },
+      ],
+    }),
+  );
+}
+
+const describe = (row) =>
+  `${row.id} · ${row.grade ?? "no grade"} · ${row.term_months} months\n` +
+  `Rate ${finePercent(row.annual_rate)}, default ${percent(row.default_probability)}\n` +
+  `Expected return ${percent(row.expected_return)}`;

@@ -1,0 +1,106 @@
+// Every listing's score, with its warnings and reasons.
+
+import { score } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { downloadCsv } from "../lib/download.js";
+import { percent, plural, points } from "../lib/format.js";
+import { badge, card, options } from "../lib/parts.js";
+import { Table } from "../lib/table.js";
+import { Task } from "../lib/task.js";
+import { CSV_FACTS, EXPECTED_RETURN, FACTS, ID } from "./columns.js";
+
+// Reasons make a reply about ten times larger, so a large release gets them only when a row is opened.
+const MOST_EXPLAINED_UNASKED = 1000;
+const SHOWN = {
+  "All listings": () => true,
+  Passing: (row) => row.recommend,
+  "With warnings": (row) => row.warnings?.length,
+  "Not scored": (row) => row.error,
+};
+
+let rows = [];
+let explained = {}; // reasons do not depend on the bar, so they are kept while it moves
+
+const errorText = ({ field, message }) => (field && !message.includes(field) ? `${field}: ${message}` : message);
+
+function verdict(_, { error, recommend, warnings }) {
+  if (error) return badge("bad", "Not scored");
+  const passes = recommend ? badge("main", "Passes") : badge("faint", "No");
+  return [passes, warnings?.length > 0 && badge("accent", plural(warnings.length, "warning"))];
+}
+
+function mainReason(_, row) {
+  if (row.error) return errorText(row.error);
+  if (!explained.results) return h("span", { class: "hint" }, explained.asked ? "…" : "Open the row to see");
+  return explained.results[row.place].reasons[0]?.text ?? "–";
+}
+
+function detail(row) {
+  if (row.error) return h("div", {}, errorText(row.error));
+  explain();
+  const { reasons, volatility } = explained.results?.[row.place] ?? {};
+  return h(
+    "div",
+    {},
+    row.warnings?.map((text) => h("p", {}, badge("accent", "Warning"), " ", text)),
+    h("p", { class: "hint" }, reasons ? "What moves its default probability, against an average loan:" : "Finding the reasons…"),
+    reasons && h("ul", {}, reasons.map(({ text, effect }) => h("li", {}, `${text} `, h("b", {}, points(effect))))),
+    reasons && h("p", { class: "hint" }, `Volatility of this loan alone: ${percent(volatility)} a year.`),
+  );
+}
+
+const table = new Table(
+  "Listings",
+  [
+    ID,
+    { title: "Verdict", value: (row) => row.recommend, rank: (passes) => -passes, show: verdict },
+    ...FACTS,
+    { title: "Main reason", show: mainReason, kind: "prose" },
+  ],
+  { sortBy: EXPECTED_RETURN.title, detail, empty: "No listing is of this kind." },
+);
+const explaining = new Task(h("div"));
+const filter = h("select", { change: showRows }, options(Object.fromEntries(Object.keys(SHOWN).map((name) => [name, name]))));
+
+function showRows() {
+  return table.show(rows.filter(SHOWN[filter.value]));
+}
+
+function explain() {
+  if (explained.asked) return;
+  explained.asked = true;
+  const { source, model, version } = explained;
+  explaining.run(
+    "Finding the reasons…",
+    async (signal) => score(await source.read(), { model, version, explain: true }, signal),
+    ({ results }) => {
+      explained.results = results;
+      table.draw();
+    },
+  );
+}
+
+function saveCsv() {
+  const flat = (row) => ({ ...row, warnings: row.warnings?.join(" "), error: row.error && errorText(row.error) });
+  downloadCsv("scores.csv", ["id", "recommend", ...CSV_FACTS, "warnings", "error"], rows.map(flat));
+}
+
+export function scoreTable(source, { model: { name, version }, results }) {
+  if (explained.source !== source) filter.selectedIndex = 0;
+  if (explained.source !== source || explained.model !== name || explained.version !== version) {
+    explaining.cancel();
+    explained = { source, model: name, version };
+  }
+  rows = results.map((result, place) => ({ ...result, place }));
+  if (rows.length <= MOST_EXPLAINED_UNASKED) explain();
+  filter.ariaLabel = "Show";
+  return card(
+    {
+      title: "Every listing",
+      hint: "Expected return is yearly, after fees, prepayment and defaults. Default probability is over the loan's life.",
+      actions: [h("span", {}, filter), h("button", { click: saveCsv }, "Download CSV")],
+    },
+    explaining.status,
+    showRows(),
+  );
+}

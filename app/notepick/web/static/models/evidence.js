@@ -1,0 +1,104 @@
+// How a version's models did on loans that they had not learnt from.
+
+import { server } from "../lib/api.js";
+import { chart } from "../lib/chart.js";
+import { h, put } from "../lib/dom.js";
+import { MODELS, count, finePercent, percent, plural, ratio, shortPercent } from "../lib/format.js";
+import { card, notice, options } from "../lib/parts.js";
+import { Table, numberColumn } from "../lib/table.js";
+
+const COLUMNS = [
+  { title: "Model", value: (row) => row.name },
+  numberColumn("AUC", (row) => row.auc, ratio),
+  numberColumn("Grades' AUC", (row) => row.grade_auc, ratio),
+  numberColumn("Predicted defaults", (row) => row.mean_probability, percent),
+  numberColumn("Actual defaults", (row) => row.default_rate, percent),
+  numberColumn("Loans", (row) => row.loans, count),
+  numberColumn("Trained through", (row) => row.trained_through),
+];
+const share = (title, include) => ({ title, format: shortPercent, include });
+
+function calibration({ calibration: bins }) {
+  const points = bins.map((bin) => [bin.predicted, bin.actual]);
+  const most = Math.max(0, ...points.flat());
+  const tip = (place) =>
+    `${plural(bins[place].loans, "loan")}\nPredicted ${percent(bins[place].predicted)}\nActual ${percent(bins[place].actual)}`;
+  return card(
+    { title: "Calibration", hint: "Loans grouped by predicted risk. Above the line, more defaulted than predicted." },
+    chart({
+      x: share("Predicted default probability"),
+      y: share("Actual default rate"),
+      series: [
+        { mark: "dots", tone: "main", name: "A group of loans", size: 9, points, tip },
+        { mark: "dashed", tone: "faint", name: "Exactly as predicted", points: [[0, 0], [most, most]] },
+      ],
+    }),
+  );
+}
+
+/** The model's cuts as a line, and the platform's grades as dots, on the same axes. */
+function cutsAndGrades({ cuts, grades }, point) {
+  const facts = (cut) =>
+    `${percent(cut.share_recommended)} of loans\n${percent(cut.precision)} repaid\nMean rate ${finePercent(cut.mean_rate)}`;
+  return [
+    { mark: "line", tone: "main", name: "This model", points: cuts.map(point), tip: (place) => facts(cuts[place]) },
+    {
+      mark: "dots",
+      tone: "accent",
+      name: "A grade and all better ones",
+      points: grades.map(point),
+      tip: (place) => `${grades[place].grade} or better\n${facts(grades[place])}`,
+    },
+  ];
+}
+
+function precision(model) {
+  const [line, grades] = cutsAndGrades(model, (cut) => [cut.share_recommended, cut.precision]);
+  const bound = model.cuts.map((cut) => [cut.share_recommended, cut.precision_lower_bound]);
+  return card(
+    { title: "Precision", hint: "The share repaid among the loans that pass, as the bar lets more through." },
+    chart({
+      x: share("Share of loans that pass", [0, 1]),
+      y: share("Repaid"),
+      series: [line, { mark: "dashed", tone: "main", name: "95% lower bound", points: bound }, grades],
+    }),
+  );
+}
+
+function againstGrades(model) {
+  const series = cutsAndGrades(model, (cut) => [cut.precision, cut.mean_rate]);
+  const hint = "Where the line is above the dots, the model's loans paid more interest than grades that were as safe.";
+  return card({ title: "Against the platform's grades", hint }, chart({ x: share("Repaid"), y: share("Mean interest rate"), series }));
+}
+
+function sources({ sources, terms, recovery_rate, notes }) {
+  const source = ({ name, as_of, used, left_out }) => {
+    const dropped = Object.entries(left_out).map(([reason, rows]) => `${count(rows)} ${reason}`);
+    return `${name}: ${plural(used, "loan")} as of ${as_of}.${dropped.length ? ` Left out: ${dropped.join("; ")}.` : ""}`;
+  };
+  const hint = `Terms of ${terms.join(", ")} months. Recovery after a default: ${percent(recovery_rate)}.`;
+  return card(
+    { title: "What it learnt from", hint },
+    h("div", { class: "stack" }, sources.map((one) => h("p", {}, source(one))), notice("warning", notes)),
+  );
+}
+
+export function evidence({ version, platform, evidence }) {
+  const names = Object.keys(MODELS).filter((name) => name in evidence.models);
+  const select = h("select", { change: draw }, options(Object.fromEntries(names.map((name) => [name, MODELS[name]]))));
+  const curves = h("div", { class: "pair" });
+
+  function draw() {
+    const model = evidence.models[select.value];
+    put(curves, calibration(model), precision(model), againstGrades(model), sources(evidence));
+  }
+
+  draw();
+  const heading = {
+    title: `${server.platforms[platform].title} ${version}`,
+    hint: `${plural(evidence.loans, "loan")} issued from ${evidence.issued_from} to ${evidence.issued_through}. Each figure is from loans held out of the fit. AUC is how well risk is ranked, and 0.5 is chance; compare a model with the grades in its own row, which rank the same loans.`,
+    actions: h("label", {}, "Show the curves of", select),
+  };
+  const rows = names.map((name) => ({ name: MODELS[name], ...evidence.models[name] }));
+  return [card(heading, new Table("Models", COLUMNS).show(rows)), curves];
+}
