@@ -90,7 +90,7 @@ def measure(step: str, history: Path, scratch: Path) -> tuple[float, float]:
     arguments = {
         "read": [READ, history, scratch / "few.csv"],
         "pandas": [PANDAS, history],
-        "train": [NOTEPICK, "train", history],
+        "train": [NOTEPICK, "train", history, "--promote"],
         "score": [NOTEPICK, "score", history, "--format", "csv"],
     }[step]
     output, start = scratch / "output", time.perf_counter()

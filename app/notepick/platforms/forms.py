@@ -20,8 +20,8 @@ class Memo(dict[Any, Any]):
 
     def __missing__(self, key: Any) -> Any:
         result = self.function(key)
-        # Only text is kept, since True equals 1.
-        if isinstance(key, str | tuple) and len(key) + len("".join(key)) <= self.longest:
+        size = sum(map(len, key), len(key)) if type(key) is tuple else len(key) if type(key) is str else None
+        if size is not None and size <= self.longest:  # numbers are not kept, since True equals 1
             if len(self) >= self.entries:
                 self.clear()
             self[key] = result

@@ -103,11 +103,8 @@ def _read_file(
     with opened(path) as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
-        with (
-            closing(ahead(read_stream(stream, known, UNLIMITED))) as parts,
-            closing(ahead(read_rows(parts, asked, attrgetter("history_form"), UNLIMITED))) as checked,
-        ):
-            for platform, rows in checked:
+        with closing(ahead(read_stream(stream, known, UNLIMITED))) as parts:
+            for platform, rows in read_rows(parts, asked, attrgetter("history_form"), UNLIMITED):
                 payments = platform.payments(rows.columns)
                 kept = _usable(rows, payments, account)
                 pile.add(rows, len(platform.layout.index), kept)
