@@ -3,7 +3,8 @@
     python -m benchmarks.numerics PEER_PYTHON
 
 PEER_PYTHON belongs to an environment with cvxpy, skfolio, scikit-learn and pandas. Each side runs on one
-thread, in turn, and the figures are medians of interleaved rounds. Answers that disagree stop the run.
+thread, in turn, and the figures are medians of processor time over interleaved rounds. Answers that disagree
+stop the run.
 """
 
 import argparse
@@ -49,9 +50,9 @@ class Bench:
         np.savez(path := self.folder / "inputs.npz", **inputs)
         seconds, gaps = {name: [] for name in ("notepick", *targets)}, {}
         for _ in range(self.rounds + 1):
-            start = time.perf_counter()
+            start = time.process_time()
             answer = ours()
-            seconds["notepick"].append(time.perf_counter() - start)
+            seconds["notepick"].append(time.process_time() - start)
             for name in targets:
                 print(json.dumps([name, str(path)]), file=self.peer.stdin, flush=True)
                 taken, theirs = json.loads(self.peer.stdout.readline())

@@ -217,6 +217,6 @@ if __name__ == "__main__":
     for line in sys.stdin:
         name, path = json.loads(line)
         inputs = dict(np.load(Path(path)))
-        start = time.perf_counter()
+        start = time.process_time()
         result = JOBS[name](inputs)
-        print(json.dumps([time.perf_counter() - start, result], default=np.ndarray.tolist), flush=True)
+        print(json.dumps([time.process_time() - start, result], default=np.ndarray.tolist), flush=True)

@@ -12,7 +12,7 @@ from notepick.portfolio.room import Room, fill, slack
 SHARPE, TRADE_OFF, CAPPED = range(3)
 
 # Work is counted in moves tried, not in time, so that the answer is the same on every machine.
-MOST_WORK = 300_000_000
+MOST_WORK = 50_000_000
 SHAKING_WORK = 200_000
 MOST_SHAKES = 300
 
