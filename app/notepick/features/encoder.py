@@ -88,8 +88,8 @@ def raw_values(loans: Loans, one: Input) -> Floats:
 
 
 def _sources(inputs: list[Input], layout: Layout) -> Ints:
-    places = {None: _NONE, INSTALMENT: _PAYMENT, **layout.index}
-    return np.array([(places[one.field], places[one.over]) for one in inputs], dtype=np.int64)
+    places = {"": _NONE, INSTALMENT: _PAYMENT, **layout.index}
+    return np.array([(places[one.field], places[one.over or ""]) for one in inputs], dtype=np.int64)
 
 
 def _table(one: Input, encoding: Encoding, layout: Layout) -> Floats:

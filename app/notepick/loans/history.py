@@ -51,8 +51,10 @@ class History:
     def known_at(self, month: int) -> "History":
         """The history as it stood when `month` began, with every later fact erased."""
         past, last = self.take(self.issued < month), month - 1
-        stopped = past.issued + past.last_payment_age
-        shown = stopped + np.where(past.status == DEFAULTED, CHARGE_OFF_LAG, 0)
+        # A payoff without a date has the term as its `end_age`, and must not show before then.
+        payoff_age = np.maximum(past.last_payment_age, past.end_age)
+        charge_off_age = past.last_payment_age + CHARGE_OFF_LAG
+        shown = past.issued + np.where(past.status == DEFAULTED, charge_off_age, payoff_age)
         # A file's totals date from its own status month, so they may hold recoveries that came later.
         current = past.as_of <= last
         ended = (past.status != RUNNING) & (current | (shown <= last))

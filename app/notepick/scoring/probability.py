@@ -40,7 +40,8 @@ def _blend(trees: Floats, texts: Floats, odds: Floats, prepay: Floats, term: Int
 @compiled
 def _log_odds(chances: Floats) -> Floats:
     bounded = np.minimum(np.maximum(chances, SUREST), 1 - SUREST)
-    return np.log(bounded / (1 - bounded))
+    log_odds: Floats = np.log(bounded / (1 - bounded))
+    return log_odds
 
 
 @compiled

@@ -35,7 +35,8 @@ def main_reasons(scorer: Scorer, loans: Loans, assessment: Assessment) -> list[l
         [
             Reason(
                 inputs[place].field,
-                f"{_fact(inputs[place], layout, numbers, above)} {'raises' if change > 0 else 'lowers'} the risk.",
+                _fact(inputs[place], layout, numbers, above)
+                + (" raises the risk." if change > 0 else " lowers the risk."),
                 change,
             )
             for place, change, above in zip(*row, strict=True)

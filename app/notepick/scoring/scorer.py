@@ -55,8 +55,8 @@ class Scorer:
     def reference(self, model: ModelName) -> ModelRef:
         if model not in self._references:
             raise InputError(
-                f"Version {self.bundle.version} has no {model} model, which needs loans whose term has ended. "
-                f"It has: {', '.join(self._references)}."
+                f"Version {self.bundle.version} has no {model} model, which needs loans whose term has "
+                f"ended. It has: {', '.join(self._references)}."
             )
         return self._references[model]
 
@@ -105,7 +105,7 @@ class Scorer:
         return [
             *listings.warnings,
             f"These listings are {gap / 12:.0f} years newer than the bundle's data, which ends in "
-            f"{self.bundle.evidence.issued_through}. A model's edge fades with age: train on a newer history.",
+            f"{self.bundle.evidence.issued_through}. A model's edge fades: train on a newer history.",
         ]
 
     def _replay(self) -> None:
@@ -131,7 +131,7 @@ class Scorer:
 def _contracts(
     numbers: Floats, places: Ints, rate_unit: float, terms: Ints, highest_rate: float
 ) -> tuple[Floats, Ints, Ints, Ints, Bools, bool]:
-    """Each loan's rate and term, and the learnt term that stands for it: the next longer, or else the longest."""
+    """Each loan's rate and term, and the learnt term that stands for it: the next longer, or the longest."""
     term = numbers[:, places[0]].astype(np.int64)
     rate = numbers[:, places[1]].astype(np.float64) * rate_unit
     known = np.minimum(np.searchsorted(terms, term), len(terms) - 1)

@@ -25,8 +25,9 @@ from notepick.training.words import telling_words
 
 Settings = dict[str, float]
 
-SEARCH_LOANS = 10_000
-LANDMARKS = 200
+SEARCH_LOANS = 8000
+LANDMARKS = 128
+TREES = 150
 
 
 class Fit(NamedTuple):
@@ -75,7 +76,7 @@ def fit_svm(x: Floats, y: Bools, seed: int) -> Fit:
 
 
 def _svc(c: float) -> LinearSVC:
-    return LinearSVC(C=c, class_weight="balanced", dual=False, tol=1e-3)
+    return LinearSVC(C=c, class_weight="balanced", dual=False, tol=1e-2)
 
 
 def fit_nb(x: Floats, y: Bools, seed: int = 0, bins: int = 5) -> Fit:
@@ -96,18 +97,18 @@ def forest_errors(x: Floats, y: Bools, seed: int) -> dict[tuple[int, float], flo
     return {
         (depth, share): float(
             brier_score_loss(
-                y, _forest(x, y, seed, 50, depth, share, oob_score=True).oob_decision_function_[:, 1]
+                y, _forest(x, y, seed, 40, depth, share, oob_score=True).oob_decision_function_[:, 1]
             )
         )
-        for depth, share in product((6, 12), (0.1, 0.25))
+        for depth, share in product((6, 12), (0.1, 0.2))
     }
 
 
 def fit_rf(x: Floats, y: Bools, seed: int) -> Fit:
     errors = forest_errors(x, y, seed)
     depth, share = min(errors, key=errors.__getitem__)
-    model = _forest(x, y, seed, 200, depth, share)
-    return Fit(forest_arrays(model), model, {"trees": 200, "depth": depth, "input_share": share})
+    model = _forest(x, y, seed, TREES, depth, share)
+    return Fit(forest_arrays(model), model, {"trees": TREES, "depth": depth, "input_share": share})
 
 
 def _forest(
@@ -118,7 +119,7 @@ def _forest(
         max_depth=depth,
         max_features=share,
         min_samples_leaf=max(20, len(x) // 1500),
-        max_samples=0.6,
+        max_samples=0.5,
         oob_score=oob_score,
         n_jobs=-1,
         random_state=seed,

@@ -1,4 +1,4 @@
-"""Learn the encoder. It sees how many loans defaulted where a field is known, and nothing else of outcomes."""
+"""Learn the encoder. Of outcomes, it sees only how many loans defaulted where a field is known."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,7 +15,7 @@ ENOUGH_DEFAULTS = 150
 _FEWEST_WITH_LABEL = 30
 _QUANTILES = (0, 0.002, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99, 0.998, 1)
 
-# Penalties are set for inputs of variance 1, where one step is an ordinary difference. A label is a larger one.
+# Penalties are set for inputs of variance 1, where one step is an ordinary difference. A label is more.
 _LABEL_STEP = 2.0
 
 

@@ -114,7 +114,7 @@ def _calibrate(
     scores: Floats,
     seen: Floats,
 ) -> Fitted:
-    rows, scores, seen = (array[judged[rows]] for array in (rows, scores, seen))
+    rows, scores, seen = rows[judged[rows]], scores[judged[rows]], seen[judged[rows]]
     known = np.searchsorted(terms, sample.term_months[rows])
     calibration = fit_calibration(scores, known, len(terms), sample.life.defaulted[rows], seen)
     probability = np.clip(

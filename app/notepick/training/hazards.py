@@ -50,7 +50,8 @@ def fit_baseline(lives: Lives, terms: list[int], risk: Floats) -> Floats:
     cells = lives.known * (LONGEST_TERM + 1) + lives.months
 
     def by_age(weights: Floats | Bools) -> Floats:
-        return np.bincount(cells, weights, len(terms) * (LONGEST_TERM + 1)).reshape(len(terms), -1)[:, 1:]
+        totals = np.bincount(cells, weights, len(terms) * (LONGEST_TERM + 1)).astype(np.float64)
+        return totals.reshape(len(terms), -1)[:, 1:]
 
     events = by_age(lives.ended)
     reaching = np.array([np.cumsum(by_age(band)[:, ::-1], axis=1)[:, ::-1] for band in risk.T])

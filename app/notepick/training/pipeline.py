@@ -69,12 +69,13 @@ def train(
         judged[:] = True
     elif not judged.all():
         notes.append(
-            f"{(~judged).sum():,} loans have no grade. They are learnt from, but calibration and evidence use the rest."
+            f"{(~judged).sum():,} loans have no grade. "
+            "They are learnt from, but calibration and evidence use the rest."
         )
 
     blend, timing, effects = fit_blend(sample, layout, terms, judged, seed, ticker("Fitting blend"))
     fits: dict[ModelName, Fitted] = {"blend": blend}
-    evidence = {"blend": _evidence(blend, history, rows)}
+    evidence: dict[ModelName, ModelEvidence] = {"blend": _evidence(blend, history, rows)}
     ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
     if classifiers := [name for name in ALL if name in models and name != "blend"]:
         finished = sample.take(ended)
@@ -93,7 +94,8 @@ def train(
             f"up to {MOST_FOR_TREES:,}, and the linear hazards all."
         )
     notes.append(
-        f"The terms learnt are {', '.join(map(str, terms))} months. For any other, the hazard of one of these is extended."
+        f"The terms learnt are {', '.join(map(str, terms))} months. "
+        "For any other, the hazard of one of these is extended."
     )
 
     tick = ticker("Measuring risk", 2)
@@ -122,7 +124,7 @@ def train(
                 *encoding.vocabulary,
             ],
             recovery_rate=recovery,
-            models=dict(evidence),
+            models=evidence,
             notes=notes,
         ),
     )
@@ -145,7 +147,8 @@ def _teachable(history: History) -> tuple[Ints, list[int], list[str]]:
     if not _enough(life.defaulted[kept]):
         raise InputError(
             f"Training needs {FEWEST_LOANS} loans over {CHARGE_OFF_LAG} months old, with {FEWEST_DEFAULTS} "
-            f"defaults and as many others. This history has {kept.sum():,}, with {life.defaulted[kept].sum():,} defaults."
+            f"defaults and as many others. This history has {kept.sum():,}, "
+            f"with {life.defaulted[kept].sum():,} defaults."
         )
     reasons = {
         "are too new for a charge-off to have shown": (~watched).sum(),

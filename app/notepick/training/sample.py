@@ -43,7 +43,7 @@ class Sample:
             by_text.indices.astype(np.int32),
             by_text.data,
         )
-        life = Observed(*(array[rows] for array in self.life))
+        life = Observed._make(array[rows] for array in self.life)
         return Sample(self.encoder, features, life, self.term_months[rows], self.year[rows])
 
     @property

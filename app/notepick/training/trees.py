@@ -36,7 +36,7 @@ def forest_arrays(forest: RandomForestClassifier) -> Trees:
 
 
 def boosted_arrays(model: HistGradientBoostingRegressor) -> Trees:
-    """The sum is the log of the prediction, less a constant. scikit-learn has no public view of these trees."""
+    """The sum is the log of the prediction, less a constant. These trees have no public view."""
     return _pack(
         _Tree(n["is_leaf"] == 1, n["left"], n["right"], n["feature_idx"], n["num_threshold"], n["value"])
         for n in (predictor.nodes for (predictor,) in model._predictors)

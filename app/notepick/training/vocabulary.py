@@ -13,16 +13,16 @@ FEWEST_BORROWERS = 10
 MOST_WORDS = 5000
 
 _PROTECTED = {
-    "religion": """god gods jesus christ christian christmas xmas lord bless blessed blessing pray prayer faith
+    "religion": """god gods jesus christ christian christmas xmas lord bless blessed pray prayer faith
         church chapel cathedral parish diocese archdiocese ministry minister pastor priest clergy chaplain
         rabbi imam reverend deacon bishop worship bible biblical gospel tithe missionary mission religion
         religious spiritual holy saint st trinity providence mercy grace sacred catholic baptist methodist
         lutheran presbyterian episcopal adventist mormon lds protestant evangelical jewish jew hebrew israel
         synagogue temple muslim islam islamic mosque hindu buddhist sikh atheist amen salvation ymca sinai
         easter seminary angel""",
-    "race": """race racial ethnic black white african asian hispanic latino latina latin mexican mexico chinese
-        china indian india korean japanese filipino vietnamese arab russian spanish italian irish native tribe
-        tribal navajo cherokee caucasian minority immigrant immigration citizen citizenship bilingual""",
+    "race": """race racial ethnic black white african asian hispanic latino latina latin mexican mexico
+        chinese china indian india korean japanese filipino vietnamese arab russian spanish italian irish native
+        tribe tribal navajo cherokee caucasian minority immigrant immigration citizen citizenship bilingual""",
     "sex": """sex gender male female man men woman women girl boy guy gal lady ladies gentleman gentlemen sir
         madam mr mrs ms gay lesbian transgender waitress waiter hostess stewardess actress seamstress
         pregnant pregnancy maternity paternity fertility infertility ivf birth""",

@@ -1,0 +1,135 @@
+import json
+import re
+
+import numpy as np
+import numpy_financial as npf
+import pytest
+
+from notepick.bundle.archive import loads
+from notepick.errors import InputError
+from notepick.loans.cashflows import RECOVERY_DELAY
+from notepick.platforms import read_listings
+from notepick.schemas.score import ScoreOptions
+from notepick.scoring.replies import score
+from notepick.scoring.scorer import Scorer
+from notepick.training.pipeline import ALL
+from tests import madeup
+from tests.conftest import ROOT
+
+LOANS = madeup.listings(200)["loans"]
+
+
+def scored(scorer, loans, **options):
+    return score(scorer, read_listings(json.dumps(loans).encode()), ScoreOptions(**options), "request")
+
+
+@pytest.fixture(scope="module")
+def prosper():
+    return Scorer(loads((ROOT / "models/prosper.notepick").read_bytes()))
+
+
+@pytest.mark.parametrize("model", ALL)
+def test_the_monthly_curve_adds_up_to_the_probability(starter, model):
+    for result in scored(starter, LOANS, model=model, explain=True).results:
+        assert len(result.default_curve) == result.term_months
+        assert sum(result.default_curve) == pytest.approx(result.default_probability, abs=1e-9)
+
+
+@pytest.mark.parametrize("model", ALL)
+def test_a_loan_scores_the_same_alone_as_among_others(starter, model):
+    together = scored(starter, LOANS, model=model).results
+    assert [scored(starter, [loan], model=model).results[0] for loan in LOANS[:40]] == together[:40]
+
+
+def test_the_expected_return_matches_an_enumeration_of_outcomes(starter):
+    assessment = starter.assess(read_listings(json.dumps(LOANS[:5]).encode()).loans)
+    for loan, (rate, term, default, payoff) in enumerate(zip(*assessment.outcomes[:4], strict=True)):
+        payment, cash = npf.pmt(rate / 12, term, -1), np.zeros(term + RECOVERY_DELAY)
+        assert default.sum() + payoff.sum() == pytest.approx(1)
+        for month in range(term):
+            balance = npf.fv(rate / 12, month, payment, -1)
+            owed = balance * (1 + rate / 12)
+            cash[:month] += (default[month] + payoff[month]) * payment * 0.99
+            cash[month] += payoff[month] * (owed - 0.01 * (payment if month < 12 else owed))
+            cash[month + RECOVERY_DELAY] += default[month] * starter.bundle.recovery_rate * balance
+        assert assessment.expected_return[loan] == pytest.approx((1 + npf.irr([-1, *cash])) ** 12 - 1)
+
+
+def test_a_loan_expected_to_lose_money_is_never_recommended(starter):
+    reply = scored(starter, [{**loan, "intRate": 2.0} for loan in LOANS], beta=0.01)
+    losing = [result for result in reply.results if result.expected_return <= 0]
+    assert any(result.default_probability < reply.policy.threshold for result in losing)
+    assert not any(result.recommend for result in losing)
+
+
+def test_a_precision_target_takes_the_loosest_threshold_whose_bound_meets_it(starter):
+    policy = starter.policy("blend", precision=0.93)
+    assert policy.precision > policy.precision_lower_bound >= 0.93
+    looser = [cut for cut in starter.bundle.evidence.models["blend"].cuts if cut.threshold > policy.threshold]
+    assert max(cut.precision_lower_bound for cut in looser) < 0.93
+    assert starter.policy("blend", beta=policy.beta).threshold == pytest.approx(policy.threshold)
+
+
+def test_an_unreachable_precision_names_one_that_can_be_reached(starter):
+    with pytest.raises(InputError) as refusal:
+        starter.policy("blend", precision=0.9999)
+    best = float(re.findall(r"0\.\d+", str(refusal.value))[-1])
+    assert starter.policy("blend", precision=best).precision_lower_bound >= best
+
+
+@pytest.mark.parametrize("model", ALL)
+def test_listings_with_fewer_fields_do_not_look_safer(scorer, history, model):
+    loans = history.loans
+    bare = loans.without({c.name for c in loans.layout.columns} - {"loan_amnt", "term", "int_rate"})
+    full, fewer = (scorer.assess(one, model).default_probability.mean() for one in (loans, bare))
+    assert fewer == pytest.approx(full, rel=0.04)
+
+
+def test_missing_and_extreme_values_are_named_as_the_caller_spells_them(starter):
+    loan = {key: value for key, value in LOANS[0].items() if key != "annualInc"} | {"loanAmount": 900_000}
+    missing, extreme = scored(starter, [loan]).results[0].warnings
+    assert re.match("Not given.*annualInc", missing)
+    assert re.match("Beyond the range.*loanAmount", extreme)
+
+
+def test_a_rate_far_past_training_is_not_recommended_unless_asked(starter):
+    loan = min(LOANS, key=lambda loan: loan["intRate"]) | {"intRate": 45.0}
+    cautious, bold = (scored(starter, [loan], beta=0.05, extrapolate=e).results[0] for e in (False, True))
+    assert (cautious.recommend, bold.recommend) == (False, True)
+
+
+def test_reasons_name_what_makes_a_loan_risky(starter):
+    loan = LOANS[0] | {"purpose": "small_business", "inqLast6Mths": 6}
+    reasons = {reason.field: reason for reason in scored(starter, [loan], explain=True).results[0].reasons}
+    assert reasons["purpose"].text == "The purpose (small business) raises the risk."
+    assert reasons["inq_last_6mths"].effect > 0
+
+
+@pytest.mark.parametrize("model", ALL)
+def test_a_longer_term_is_never_safer_where_the_hazard_is_extended(prosper, model):
+    loans = madeup.listings(100, platform="prosper")["result"]
+    replies = [
+        scored(prosper, [loan | {"listing_term": term} for loan in loans], model=model, beta=0.01)
+        for term in (24, 36, 48, 60)
+    ]
+    risks = [[result.default_probability for result in reply.results] for reply in replies]
+    assert (np.diff(risks, axis=0) > 0).all()
+    assert [any(result.recommend for result in reply.results) for reply in replies] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert "never saw a 48-month loan" in replies[2].results[0].warnings[-1]
+
+
+def test_another_platforms_bundle_refuses_the_loans(prosper):
+    with pytest.raises(InputError, match="is for prosper"):
+        scored(prosper, LOANS)
+
+
+def test_listings_years_newer_than_the_data_get_a_warning(starter):
+    assert not scored(starter, LOANS).warnings
+    assert (
+        "years newer" in scored(starter, [LOANS[0] | {"listD": "2024-05-01T10:00:00.000-07:00"}]).warnings[0]
+    )

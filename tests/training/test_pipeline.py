@@ -1,0 +1,72 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from notepick.bundle.archive import dumps
+from notepick.errors import InputError
+from notepick.loans.history import DEFAULTED
+from notepick.platforms import read_history
+from notepick.scoring.scorer import Scorer
+from notepick.training.classifiers import classifier_view, fit_mlr
+from notepick.training.pipeline import train
+from notepick.training.sample import Sample
+from tests.conftest import ROOT
+
+TODAY = date(2020, 1, 1)
+
+
+def test_the_same_seed_gives_the_same_bytes_and_another_seed_another_version(history):
+    small = history.take(np.arange(1200))
+    first, second, other = (train(small, TODAY, seed, ("blend", "mlr")) for seed in (0, 0, 1))
+    assert dumps(first) == dumps(second)
+    assert first.version != other.version
+
+
+def test_blend_forecasts_lifetime_defaults_before_any_term_has_ended(history):
+    month = int(history.issued.min()) + 36
+    scorer = Scorer(train(history.known_at(month), TODAY))
+    past = history.take((history.issued < month) & (history.observed().window == history.loans.term_months))
+    assert list(scorer.bundle.models) == ["blend"]
+    assert scorer.assess(past.loans).default_probability.mean() == pytest.approx(
+        (past.status == DEFAULTED).mean(), rel=0.2
+    )
+    with pytest.raises(InputError, match="no mlr model"):
+        scorer.assess(past.loans, "mlr")
+
+
+def test_too_small_a_history_is_refused_with_what_is_needed(history):
+    with pytest.raises(InputError, match="needs 500 loans"):
+        train(history.take(np.arange(200)), TODAY)
+
+
+def test_each_starter_is_under_five_megabytes():
+    sizes = [path.stat().st_size for path in (ROOT / "models").glob("*.notepick")]
+    assert len(sizes) == 2
+    assert max(sizes) < 5_000_000
+
+
+@pytest.fixture(scope="module")
+def early(real_data):
+    history = read_history([real_data / "lendingclub/history/loans_2007_2011.csv.gz"])
+    return history, Scorer(train(history, TODAY))
+
+
+@pytest.mark.parametrize(
+    ("model", "floor"), [("blend", 0.71), ("mlr", 0.70), ("svm", 0.70), ("rf", 0.69), ("nb", 0.68)]
+)
+def test_real_loans_are_ranked_well_out_of_fold_and_without_a_leak(early, model, floor):
+    history, scorer = early
+    assert floor <= scorer.bundle.evidence.models[model].auc < 0.75
+    mean = scorer.assess(history.loans, model).default_probability.mean()
+    assert mean == pytest.approx((history.status == DEFAULTED).mean(), abs=0.005)
+
+
+@pytest.mark.parametrize("beta", [0.5, 1.0, 2.0, 3.3])
+def test_beta_at_request_time_flags_the_same_loans_as_a_refit(early, beta):
+    history, scorer = early
+    sample = Sample.of(history, scorer.encoder)
+    x = sample.seen_by(classifier_view(sample))
+    refit = ~fit_mlr(x, sample.life.defaulted, beta=beta).estimator.predict(x)
+    served = scorer.assess(history.loans, "mlr").default_probability < scorer.policy("mlr", beta).threshold
+    assert (refit == served).mean() >= 0.96
