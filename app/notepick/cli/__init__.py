@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from notepick.cli import keys, models, portfolio, records, score, serve, train
+from notepick.cli import backtest, evaluate, keys, models, portfolio, records, score, serve, study, train
 from notepick.cli.output import note
 from notepick.errors import NotepickError
 
@@ -18,7 +18,16 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for command in (serve.serve, score.score, portfolio.portfolio, train.train, serve.prepare):
+    for command in (
+        serve.serve,
+        score.score,
+        portfolio.portfolio,
+        train.train,
+        evaluate.evaluate,
+        backtest.backtest,
+        study.study,
+        serve.prepare,
+    ):
         app.command()(command)
     for name, group in {"models": models, "keys": keys, "records": records}.items():
         commands = typer.Typer(help=group.__doc__, no_args_is_help=True)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from notepick.cli import options
 from notepick.cli.output import percent, print_json, print_table, say
-from notepick.schemas.models import Evidence
+from notepick.schemas.models import Evidence, Source
 from notepick.schemas.service import DriftOptions, Version
 
 Name = Annotated[str, Argument(metavar="VERSION", help="As `notepick models list` names it.")]
@@ -99,11 +99,15 @@ def drift(
     say(f"Verdict on {report.listings:,} recent listings: {report.verdict.replace('_', ' ')}.")
 
 
-def print_evidence(evidence: Evidence) -> None:
-    for source in evidence.sources:
+def print_sources(sources: list[Source]) -> None:
+    for source in sources:
         say(f"{source.name}: {source.used:,} loans used, with statuses as of {source.as_of}.")
         for reason, rows in source.left_out.items():
             say(f"  {rows:,} left out: {reason}")
+
+
+def print_evidence(evidence: Evidence) -> None:
+    print_sources(evidence.sources)
     terms = ", ".join(map(str, evidence.terms))
     say(f"{evidence.loans:,} loans, issued from {evidence.issued_from} to {evidence.issued_through}.")
     say(f"{len(evidence.fields)} fields are used, and terms of {terms} months.")

@@ -1,0 +1,85 @@
+"""`notepick backtest`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec.structs import asdict
+from typer import Option
+
+from notepick.cli import options
+from notepick.cli.models import print_sources
+from notepick.cli.output import note, print_csv, print_json, print_table, progress_bars, say
+from notepick.errors import InputError
+from notepick.schemas.research import Backtest, BacktestOptions
+
+_DEFAULT = BacktestOptions()
+
+
+def backtest(
+    history: options.HistoryFiles,
+    start: Annotated[str | None, Option(metavar="YYYY-MM", help="The first month of issue to test.")] = None,
+    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last one.")] = None,
+    retrain_months: Annotated[int, Option(help="Months between trainings.")] = _DEFAULT.retrain_months,
+    share: Annotated[float, Option(help="The share of each month's loans to buy.")] = _DEFAULT.share,
+    precision: Annotated[float, Option(help="For the strategy `recommended`.")] = _DEFAULT.precision,
+    model: options.Model = _DEFAULT.model,
+    risk_free_rate: Annotated[float, Option(help="Yearly, as a fraction.")] = _DEFAULT.risk_free_rate,
+    seed: Annotated[int, Option(help="The same seed gives the same results.")] = _DEFAULT.seed,
+    as_of: options.AsOf = None,
+    platform: options.PlatformName = None,
+    output_format: Annotated[Literal["table", "json", "csv"], Option("--format")] = "table",
+    report: Annotated[
+        Path | None, Option(metavar="FILE", dir_okay=False, help="Also write an HTML report with plots.")
+    ] = None,
+) -> None:
+    """Show what each strategy would have earned, choosing with only what was known at the time."""
+    chosen = options.checked(
+        BacktestOptions,
+        start=start,
+        end=end,
+        retrain_months=retrain_months,
+        share=share,
+        precision=precision,
+        model=model,
+        risk_free_rate=risk_free_rate,
+        seed=seed,
+    )
+    if report and not report.parent.is_dir():
+        raise InputError(f"There is no folder {report.parent} for --report.")
+    if report and report.exists() and any(map(report.samefile, history)):
+        raise InputError(f"--report would overwrite the history {report}.")
+
+    from notepick.research.backtest.page import backtest_page
+    from notepick.services.research import backtest_files
+
+    with progress_bars() as progress:
+        tested = backtest_files(history, platform, as_of, chosen, progress)
+    {"table": _print_tables, "json": print_json, "csv": _print_rows}[output_format](tested)
+    if report:
+        report.write_text(backtest_page(tested), encoding="utf-8")
+        note(f"Wrote {report}.")
+
+
+def _print_tables(tested: Backtest) -> None:
+    from notepick.research.backtest import tables
+
+    print_sources(tested.sources)
+    say(f"Loans issued from {tested.cohorts[0].month} to {tested.cohorts[-1].month} were tested.")
+    others = tables.overall_table, tables.accuracy_table, tables.forecast_table
+    for table in [*tables.returns_tables(tested), *(make(tested) for make in others)]:
+        say()
+        say(table.caption)
+        print_table([table.header[0], *(f">{name}" for name in table.header[1:])], table.rows)
+    say()
+    for finding in tested.findings:
+        say(finding)
+
+
+def _print_rows(tested: Backtest) -> None:
+    rows = [asdict(result) for result in (*tested.results, *tested.overall)]
+    for row in rows:
+        for name in ("interval", "advantage_interval"):
+            row[f"{name}_low"], row[f"{name}_high"] = row.pop(name) or (None, None)
+    print_csv([rows[0], *(row.values() for row in rows)])
+    for finding in tested.findings:
+        note(finding)

@@ -1,0 +1,1 @@
+"""The walk-forward back-test: cohorts, then decisions, then their ledgers, then the figures."""

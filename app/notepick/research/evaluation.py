@@ -1,0 +1,181 @@
+"""Stored versions measured on loans that none of them learnt from, with a verdict that allows for noise."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from notepick.errors import InputError
+from notepick.loans.history import CHARGE_OFF_LAG, History
+from notepick.loans.months import month_name, parse_month
+from notepick.numeric import Floats
+from notepick.schemas.research import Comparison, Evaluation, Interval, VersionResult
+from notepick.schemas.score import ModelName
+from notepick.scoring.scorer import Scorer
+from notepick.training.evidence import Forecasts, censored_auc, seen_shares
+
+FEWEST_DEFAULTS = 30
+JACKKNIFE_GROUPS = 20
+LOANS_AT_ONCE = 20_000
+
+TOLERATED = (0.9, 1.1)
+"""Predicted over actual defaults. On enough loans any model is measurably off, and a little is no fault."""
+
+
+class _Measured(NamedTuple):
+    result: VersionResult
+    aucs: Floats  # see `_jackknifed_auc`
+    losses: Floats  # by loan
+
+
+def evaluate(history: History, scorer: Scorer, active: Scorer, model: ModelName = "blend") -> Evaluation:
+    """`scorer` may be the active one itself, which is then measured alone."""
+    scorers = list({one.bundle.version: one for one in (scorer, active)}.values())
+    newer, left_out = _unseen(history, scorers)
+    grade_aucs = _jackknifed_auc(newer.loans.role("sub_grade"), newer)
+    measured = [
+        _measure(newer, one, model, grade_aucs, one.bundle.version == active.bundle.version)
+        for one in scorers
+    ]
+    comparison = _compare(*measured) if len(measured) > 1 else None
+    verdict, findings = judge([one.result for one in measured], comparison)
+    return Evaluation(
+        platform=active.bundle.platform,
+        model=model,
+        sources=list(history.sources),
+        loans=len(newer),
+        defaults=int(newer.observed().defaulted.sum()),
+        issued_from=month_name(int(newer.issued.min())),
+        issued_through=month_name(int(newer.issued.max())),
+        left_out=left_out,
+        grade_auc=None if grade_aucs is None else float(grade_aucs[0]),
+        versions=[one.result for one in measured],
+        comparison=comparison,
+        verdict=verdict,
+        findings=findings,
+    )
+
+
+def judge(
+    versions: list[VersionResult], comparison: Comparison | None
+) -> tuple[Literal["promote", "keep", "retrain"], list[str]]:
+    """Promote on a clear gain with no clear loss. Otherwise retrain if the active one has a clear fault."""
+    version, active = versions[0], versions[-1]
+    findings, promote = [], False
+    if comparison is not None:
+        gains = {"AUC": comparison.auc_gain_interval, "log loss": comparison.log_loss_gain_interval}
+        better = " and ".join(name for name, (low, _) in gains.items() if low > 0)
+        worse = " and ".join(name for name, (_, high) in gains.items() if high < 0)
+        promote = bool(better) and not worse
+        if better:
+            findings.append(f"{version.version} has a clearly better {better} than the active version.")
+        if worse:
+            findings.append(f"{version.version} has a clearly worse {worse} than the active version.")
+        if not findings:
+            findings.append(f"Chance could explain how {version.version} differs from the active version.")
+    faults = list(_faults(version if promote else active))
+    if not faults:
+        findings.append(f"These loans show no clear fault in {(version if promote else active).version}.")
+    return "promote" if promote else "retrain" if faults else "keep", findings + faults
+
+
+def _faults(one: VersionResult) -> Iterator[str]:
+    if one.auc_over_grade_interval and one.auc_over_grade_interval[1] < 0:
+        yield f"{one.version} ranks these loans worse than the platform's grade. Train on newer loans."
+    low, high = one.predicted_over_actual_interval
+    if high < TOLERATED[0] or low > TOLERATED[1]:
+        effect = "too hopeful" if high < 1 else "too gloomy"
+        yield (
+            f"{one.version} predicts {one.predicted_over_actual:.2f} times the actual defaults, so its "
+            f"expected returns are {effect}. Train on newer loans."
+        )
+
+
+def _unseen(history: History, scorers: list[Scorer]) -> tuple[History, dict[str, int]]:
+    newest = max(scorers, key=lambda one: one.bundle.evidence.issued_through).bundle
+    through, life = newest.evidence.issued_through, history.observed()
+    newer = history.issued > parse_month(through)
+    kept = newer & (life.window > 0)
+    counts = {
+        f"issued by {through}, through which {newest.version} was trained": (~newer).sum(),
+        f"at most {CHARGE_OFF_LAG} months old, too new for a charge-off to show": (newer & ~kept).sum(),
+    }
+    defaults = int(life.defaulted[kept].sum())
+    if min(defaults, kept.sum() - defaults) < FEWEST_DEFAULTS:
+        raise InputError(
+            f"{newest.version} learnt from loans issued through {through}, so only later ones can test it. "
+            f"That needs {FEWEST_DEFAULTS} defaults and as many others; this history has {kept.sum():,} "
+            f"such loans over {CHARGE_OFF_LAG} months old, with {defaults:,} defaults. Give a newer "
+            "history, or see `notepick backtest`."
+        )
+    return history.take(kept), {reason: int(count) for reason, count in counts.items() if count}
+
+
+def _measure(
+    history: History, scorer: Scorer, model: ModelName, grade_aucs: Floats | None, active: bool
+) -> _Measured:
+    forecasts, policy = _forecasts(history, scorer, model), scorer.policy(model)
+    probability, seen, defaulted = forecasts
+    aucs = _jackknifed_auc(probability, history)
+    if aucs is None:
+        raise InputError("Too few of these loans were watched for a like time to rank them. Give more loans.")
+    by_now = np.clip(probability * seen, 1e-6, None)
+    losses = -np.log(np.where(defaulted, by_now, 1 - by_now))
+    # The count of defaults is a sum of unlike coin tosses, whose variance is at most the binomial's.
+    actual = stats.binomtest(int(defaulted.sum()), len(defaulted)).proportion_ci(method="wilson")
+    predicted, passed = float(by_now.mean()), probability < policy.threshold
+    result = VersionResult(
+        version=scorer.bundle.version,
+        active=active,
+        trained_through=scorer.bundle.evidence.issued_through,
+        auc=float(aucs[0]),
+        auc_over_grade=None if grade_aucs is None else float(aucs[0] - grade_aucs[0]),
+        auc_over_grade_interval=None if grade_aucs is None else _jackknife_interval(aucs - grade_aucs),
+        log_loss=float(losses.mean()),
+        predicted_over_actual=predicted / float(defaulted.mean()),
+        predicted_over_actual_interval=(predicted / float(actual.high), predicted / float(actual.low)),
+        share_recommended=float(passed.mean()),
+        promised_precision=policy.precision,
+        precision=1 - forecasts.default_rate(passed)[0] if passed.any() else None,
+    )
+    return _Measured(result, aucs, losses)
+
+
+def _forecasts(history: History, scorer: Scorer, model: ModelName) -> Forecasts:
+    life, parts = history.observed(), []
+    for rows in np.array_split(np.arange(len(history)), 1 + len(history) // LOANS_AT_ONCE):
+        assessment = scorer.assess(history.loans.take(rows), model)
+        parts.append(
+            [assessment.default_probability, seen_shares(assessment.outcomes.default, life.window[rows])]
+        )
+    probability, seen = np.hstack(parts)
+    return Forecasts(probability, seen, life.defaulted)
+
+
+def _compare(version: _Measured, active: _Measured) -> Comparison:
+    auc_gains, loss_gains = version.aucs - active.aucs, active.losses - version.losses
+    gain, margin = float(loss_gains.mean()), float(stats.norm.isf(0.025) * stats.sem(loss_gains))
+    return Comparison(
+        float(auc_gains[0]), _jackknife_interval(auc_gains), gain, (gain - margin, gain + margin)
+    )
+
+
+def _jackknifed_auc(risk: Floats, history: History) -> Floats | None:
+    """The AUC, then the AUC without each of some random groups of loans, which are the same in every call.
+
+    None unless every loan has a rank, so that two AUCs side by side are of the same loans.
+    """
+    if np.isnan(risk).any():
+        return None
+    group = np.random.default_rng(0).permutation(len(risk)) % JACKKNIFE_GROUPS
+    aucs = [
+        censored_auc(np.where(group == one, np.nan, risk), history) for one in range(-1, JACKKNIFE_GROUPS)
+    ]
+    return None if None in aucs else np.array(aucs)
+
+
+def _jackknife_interval(values: Floats) -> Interval:
+    freedom = JACKKNIFE_GROUPS - 1
+    margin = stats.t.isf(0.025, freedom) * np.sqrt(freedom * values[1:].var())
+    return float(values[0] - margin), float(values[0] + margin)

@@ -1,0 +1,250 @@
+import csv
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import numpy_financial as npf
+import pytest
+from msgspec.structs import replace as with_fields
+
+from notepick.errors import InputError
+from notepick.loans.history import RUNNING
+from notepick.loans.months import parse_month
+from notepick.platforms import read_history
+from notepick.research.backtest.cohorts import cohorts, flaw
+from notepick.research.backtest.decisions import decisions
+from notepick.research.backtest.figures import interval, month_weights
+from notepick.research.backtest.findings import findings
+from notepick.research.backtest.page import backtest_page
+from notepick.research.backtest.run import backtest
+from notepick.schemas.research import BacktestOptions
+from tests import madeup
+from tests.servers import run_cli
+
+SPAN = {"seed": 5, "first": "2008-07", "last": "2011-06", "as_of": "2017-06"}
+OPTIONS = BacktestOptions(start="2011-01", end="2011-06", retrain_months=6, precision=0.88)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("backtest") / "<i>history.csv"
+    path.write_bytes(madeup.history_csv(6000, **SPAN))
+    return path
+
+
+@pytest.fixture(scope="module")
+def finished(path):
+    return read_history([path])
+
+
+@pytest.fixture(scope="module")
+def tested(finished):
+    return backtest(finished, OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def decided(finished):
+    return list(decisions(finished, cohorts(finished, OPTIONS), OPTIONS))
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return {str(loan.id): loan for loan in madeup.issued_loans(6000, **SPAN)}
+
+
+def find(tested, term, strategy):
+    return next(
+        one for one in (*tested.results, *tested.overall) if (one.term, one.strategy) == (term, strategy)
+    )
+
+
+def true_cash(loans):
+    """Net cash per dollar by month, from the generator's own record of each loan and the 1% fee."""
+    cash = np.zeros(80)
+    for loan in loans:
+        regular = npf.pmt(loan.rate / 1200, loan.term, -1)
+        cash[: loan.paid] += 0.99 * regular
+        if loan.state == "repaid":
+            balance = npf.fv(loan.rate / 1200, loan.paid, regular, -1)
+            cash[loan.paid - 1] += balance * (1 if loan.paid <= 12 else 0.99)
+        cash[loan.paid + 12] += 0.82 * loan.recovered / loan.amount
+    return cash / len(loans)
+
+
+def true_return(loans):
+    return (1 + npf.irr([-1, *true_cash(loans)])) ** 12 - 1
+
+
+@pytest.mark.parametrize("strategy", ["equal_weight", "highest_rate", "max_sharpe"])
+@pytest.mark.parametrize("term", [36, 60, None])
+def test_figures_agree_with_the_true_payments_of_the_picks(finished, tested, decided, truth, term, strategy):
+    def bought(name):
+        own = [one for one in decided if term in (one.cohort.term, None)]
+        return [
+            [truth[finished.loans.ids[row]] for row in one.cohort.rows[one.picks[name][0]]] for one in own
+        ]
+
+    every = [loan for cohort in bought(strategy) for loan in cohort]
+    returns, base = (np.array(list(map(true_return, bought(name)))) for name in (strategy, "equal_weight"))
+    one = find(tested, term, strategy)
+    assert one.notes == len(every)
+    assert one.annual_return == pytest.approx(true_return(every), abs=1e-4)
+    assert one.advantage == pytest.approx(
+        one.annual_return - find(tested, term, "equal_weight").annual_return
+    )
+    assert one.dollars_per_dollar == pytest.approx(true_cash(every).sum(), abs=1e-4)
+    assert one.default_rate == pytest.approx(np.mean([loan.state != "repaid" for loan in every]))
+    assert one.cohorts_won == np.sum(returns > base)
+    assert one.spread == pytest.approx(returns.std(ddof=1), abs=1e-4)
+    assert one.sharpe == pytest.approx((returns.mean() - 0.03) / returns.std(ddof=1), abs=0.01)
+    assert one.interval[0] < one.annual_return < one.interval[1]
+
+
+def test_each_strategy_buys_what_its_name_says(finished, decided):
+    for one in decided:
+        loans, picks, notes = finished.loans.take(one.cohort.rows), one.picks, one.cohort.notes
+        assert notes == round(len(loans) / 10)
+        assert sorted(picks["equal_weight"][0]) == list(range(len(loans)))
+        for name in ("random", "highest_rate", "safest_grade", "max_return", "max_sharpe"):
+            assert {len(set(run)) for run in picks[name]} == {notes}
+        assert len(picks["random"]) == 100
+        assert {(len(run), len(set(run))) for run in picks["mdp"]} == {(notes, 1)}
+        rate, grade = loans.annual_rate, loans.role("sub_grade")
+        assert sorted(rate[picks["highest_rate"][0]]) == sorted(rate)[-notes:]
+        assert sorted(grade[picks["safest_grade"][0]]) == sorted(grade)[:notes]
+        expected = one.assessment.expected_return
+        assert expected[picks["max_return"][0]].min() > np.median(expected)
+
+
+def test_nothing_returns_more_dollars_than_the_oracle(tested):
+    for one in tested.results:
+        if one.strategy != "oracle" and one.notes:
+            assert one.dollars_per_dollar < find(tested, one.term, "oracle").dollars_per_dollar
+
+
+def test_random_picks_earn_what_the_market_does(tested):
+    assert abs(find(tested, None, "random").advantage) < 0.01
+
+
+def test_the_simulation_is_scored_against_each_cohorts_return(tested):
+    pairs = [(one.quantiles["max_sharpe"], one.returns["max_sharpe"]) for one in tested.cohorts]
+    overall = find(tested, None, "max_sharpe")
+    assert overall.inside_90 == sum(at["0.05"] <= earned <= at["0.95"] for at, earned in pairs)
+    assert overall.inside_50 == sum(at["0.25"] <= earned <= at["0.75"] for at, earned in pairs)
+    assert find(tested, None, "random").inside_90 is None
+
+
+def test_a_months_result_does_not_depend_on_the_period_asked_for(finished, tested):
+    alone = backtest(finished, with_fields(OPTIONS, start="2011-05", end="2011-05", precision=0.9999))
+    among = [one for one in tested.cohorts if one.month == "2011-05"]
+    for one, other in zip(alone.cohorts, among, strict=True):
+        assert one.trained_at == "2011-01"
+        assert one.returns == {name: value for name, value in other.returns.items() if name != "recommended"}
+
+    assert find(alone, 36, "max_sharpe").interval is None
+    assert find(alone, 36, "recommended").annual_return is None
+    assert "36 months: recommended bought nothing, as no loan passed." in alone.findings
+    assert "<svg" in backtest_page(alone)
+
+
+def test_a_loss_and_an_unfilled_budget_are_stated(tested):
+    lost = {
+        "annual_return": -0.01,
+        "advantage": -0.03,
+        "advantage_interval": (-0.05, -0.01),
+        "cohorts_unfilled": 2,
+    }
+    results = [with_fields(one, **lost) if one.strategy == "max_sharpe" else one for one in tested.results]
+    sentence = findings(results, [])[0]
+    assert "lost to equal_weight by 3.0 points, more than chance explains" in sentence
+    assert "lost to highest_rate" in sentence
+    assert "In 2 of 6 months" in sentence
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "reason"),
+    [
+        ("status", RUNNING, "unfinished"),
+        ("received", np.nan, "missing"),
+        ("recovered", np.nan, "missing"),
+        ("as_of", parse_month("2013-12"), "term had not ended"),
+    ],
+)
+def test_one_loan_without_a_full_record_takes_its_whole_cohort_out(finished, column, value, reason):
+    first, *others = cohorts(finished, OPTIONS)
+    spoilt = replace(finished, **{column: getattr(finished, column).copy()})
+    getattr(spoilt, column)[first.rows[0]] = value
+    assert reason in flaw(spoilt, first)
+    assert not any(flaw(spoilt, cohort) for cohort in others)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"start": "2008-07", "end": "2008-09"}, "Too few outcomes were known"),
+        ({"start": "2020-01", "end": "2020-02"}, "runs from 2008-07 to 2011-06"),
+        ({"start": "2011-06", "end": "2011-01"}, "No loan was issued"),
+        ({"start": "January"}, "not a month"),
+        ({"share": 0.001}, "one note"),
+    ],
+)
+def test_a_period_that_cannot_be_tested_is_refused_with_the_cause(finished, changes, message):
+    with pytest.raises(InputError, match=message):
+        backtest(finished, with_fields(OPTIONS, **changes))
+
+
+@pytest.mark.parametrize("months", [6, 12, 48])
+def test_the_interval_holds_the_truth_about_95_times_in_100(months):
+    samples = np.random.default_rng(months).normal(size=(1500, months))
+    weights = month_weights(months, seed=0)[1:] / months
+    spans = [interval((weights @ sample)[None], months) for sample in samples]
+    assert 0.92 < np.mean([low < 0 < high for low, high in spans]) < 0.97
+
+
+def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(path, tested, tmp_path):
+    command = [
+        "backtest",
+        path,
+        "--start",
+        "2011-01",
+        "--end",
+        "2011-06",
+        "--retrain-months",
+        6,
+        "--precision",
+        0.88,
+    ]
+    expected, report = find(tested, 60, "max_return").annual_return, tmp_path / "report.html"
+
+    def pick(rows):
+        return next(row for row in rows if (str(row["term"]), row["strategy"]) == ("60", "max_return"))
+
+    reply = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
+    assert pick(reply["results"])["annual_return"] == pytest.approx(expected)
+    rows = csv.DictReader(io.StringIO(run_cli(tmp_path, *command, "--format", "csv").stdout))
+    assert float(pick(rows)["annual_return"]) == pytest.approx(expected)
+    assert f"max_return earned {expected:.1%}" in run_cli(tmp_path, *command, "--report", report).stdout
+
+    page = report.read_text(encoding="utf-8")
+    assert f"<td>{expected:.1%}</td>" in page
+    assert page.count("<svg") == 4
+    assert "&lt;i&gt;history.csv" in page
+    assert not any(text in page for text in ("<script", "<link", "src=", 'href="http'))
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_the_work(path, tmp_path):
+    for report, message in ((tmp_path / "absent" / "r.html", "no folder"), (path, "overwrite")):
+        done = run_cli(tmp_path, "backtest", path, "--report", report, check=False)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert message in done.stderr
+
+
+def test_2011s_baselines_and_no_sign_of_a_leak(real_data):
+    history = read_history([real_data / "lendingclub/history/loans_2007_2011.csv.gz"])
+    tested = backtest(history, BacktestOptions(start="2011-01", end="2011-12"))
+    assert (len(tested.cohorts), tested.left_out) == (24, [])
+    for term, market in ((36, 0.054), (60, 0.073)):
+        assert find(tested, term, "equal_weight").annual_return == pytest.approx(market, abs=0.001)
+        assert find(tested, term, "max_sharpe").advantage_interval[0] > 0
+    assert all(one.grade_auc < one.auc < 0.75 for one in tested.accuracy)

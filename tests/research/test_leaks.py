@@ -1,0 +1,119 @@
+"""Rewrite a history file's future, and see that no choice or forecast moves."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+
+from notepick.loans.history import RUNNING
+from notepick.loans.months import month_number, parse_month
+from notepick.platforms import read_history
+from notepick.research.backtest.cohorts import cohorts
+from notepick.research.backtest.decisions import decisions
+from notepick.schemas.research import BacktestOptions
+from tests import madeup
+
+OPTIONS = BacktestOptions(start="2011-01", end="2011-03", precision=0.8, share=0.2)
+TRAINED_AT = parse_month("2011-01")
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+
+def month_of(cell):
+    return month_number(int(cell[4:]), MONTHS.index(cell[:3]) + 1)
+
+
+def shown(row):
+    """The month in which the loan's ending became known."""
+    return month_of(row["last_pymnt_d"] or row["issue_d"]) + madeup.LAG * (
+        row["loan_status"] == "Charged Off"
+    )
+
+
+def ending(row, status, last_paid):
+    paid = last_paid - month_of(row["issue_d"])
+    total = paid * row["installment"] if status == "Charged Off" else 1.1 * row["funded_amnt"]
+    return row | {
+        "loan_status": status,
+        "last_pymnt_d": f"{date(last_paid // 12, last_paid % 12 + 1, 1):%b-%Y}" if paid else None,
+        "total_pymnt": round(total, 2),
+        "total_rec_prncp": round(0.9 * total, 2),
+        "total_rec_int": round(0.1 * total, 2),
+        "recoveries": 0,
+        "collection_recovery_fee": 0,
+        "last_fico_range_high": 500,
+    }
+
+
+def another_future(row, rng):
+    issued = month_of(row["issue_d"])
+    if issued >= TRAINED_AT:
+        row = row | {"funded_amnt": 500, "funded_amnt_inv": 25, "verification_status": "Not Verified"}
+        row["installment"] = round(row["installment"] * 500 / row["loan_amnt"], 2)
+    if shown(row) >= TRAINED_AT and rng.random() < 0.5:
+        # The earliest charge-off that was still hidden: its payments had stopped before the training.
+        row = ending(row, "Charged Off", max(issued, TRAINED_AT - madeup.LAG))
+    elif shown(row) >= TRAINED_AT:
+        row = ending(row, "Fully Paid", max(issued + 1, TRAINED_AT))
+    if row["loan_status"] == "Charged Off":  # a file does not date its recoveries, so any may have come later
+        row = row | {"recoveries": row["recoveries"] + 300, "total_pymnt": round(row["total_pymnt"] + 300, 2)}
+    return row
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return madeup.history_rows(3500, seed=3, first="2007-07", last="2011-06", as_of="2017-06")
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    def read(rows):
+        path = tmp_path_factory.mktemp("leaks") / "history.csv"
+        path.write_bytes(madeup.to_csv(rows))
+        return read_history([path])
+
+    return read
+
+
+def decide(history):
+    return list(decisions(history, cohorts(history, OPTIONS), OPTIONS))
+
+
+@pytest.fixture(scope="module")
+def original(rows, read):
+    return decide(read(rows))
+
+
+def test_later_payments_recoveries_and_charge_offs_change_no_pick_or_forecast(rows, read, original):
+    rng = np.random.default_rng(0)
+    before, after = read(rows), read([another_future(row, rng) for row in rows])
+    assert after.loans.ids == before.loans.ids
+    assert np.mean(after.status != before.status) > 0.25
+    assert len(original) == 6
+
+    for one, other in zip(original, decide(after), strict=True):
+        assert one.picks["max_sharpe"].size
+        np.testing.assert_equal(other.cohort.rows, one.cohort.rows)
+        np.testing.assert_equal(other.picks, one.picks)
+        np.testing.assert_equal(other.assessment.default_probability, one.assessment.default_probability)
+        np.testing.assert_equal(other.assessment.expected_return, one.assessment.expected_return)
+        assert other.quantiles == one.quantiles
+
+
+def test_one_charge_off_that_was_known_does_change_the_forecasts(rows, read, original):
+    place = next(
+        place
+        for place, row in enumerate(rows)
+        if row["issue_d"].endswith("2009") and shown(row) > TRAINED_AT + madeup.LAG
+    )
+    changed = [*rows]
+    changed[place] = ending(rows[place], "Charged Off", TRAINED_AT - madeup.LAG - 2)
+    forecast = decide(read(changed))[0].assessment.default_probability
+    assert not np.array_equal(forecast, original[0].assessment.default_probability)
+
+
+def test_a_payoff_without_a_date_is_not_known_before_the_term_ends(read):
+    rows = madeup.history_rows(300, platform="prosper", first="2010-06", last="2010-12", as_of="2015-01")
+    undated = {"ClosedDate": None, "LP_CustomerPayments": None}
+    history = read([row | undated for row in rows if row["LoanStatus"] == "Completed"])
+    assert (history.known_at(TRAINED_AT).status == RUNNING).all()
+    assert (history.known_at(parse_month("2014-01")).status != RUNNING).all()
