@@ -22,6 +22,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notepick.platforms import read_history, read_listings
+from notepick.portfolio.exposures import clusters_of, surprises
 from notepick.portfolio.moments import loan_moments, mean_and_volatility
 from notepick.portfolio.optimiser import Optimiser
 from notepick.portfolio.replies import build_portfolio, simulate_allocations
@@ -93,8 +94,8 @@ class Bench:
             "term": outcomes.term_months,
             "default": outcomes.default[:, :36],
             "payoff": outcomes.payoff[:, :36],
-            "cluster": self.risk.clusters(loans),
-            "surprise": self.risk.surprise(loans, outcomes.default.sum(axis=1)),
+            "cluster": clusters_of(self.risk, loans),
+            "surprise": surprises(self.risk.price_weights, loans, outcomes.default.sum(axis=1)),
             "amounts": amounts,
             "paths": 10_000,
         }

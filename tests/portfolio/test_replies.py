@@ -325,6 +325,12 @@ def test_repeated_nameless_broken_and_unfamiliar_listings_are_skipped_for_that(s
     assert any("48-month" in warning for warning in accepted.warnings)
 
 
+def test_a_field_that_the_model_had_to_do_without_is_reported(scorer, good):
+    reply = build(scorer, [row | {"dti": None, "empLength": 24} for row in good], risk_free_rate=0)
+    count = len(reply.allocations)
+    assert any(text.startswith(f"{count} of {count} loans have") and "dti" in text for text in reply.warnings)
+
+
 def test_ids_that_an_order_would_spell_alike_are_bought_once(scorer, good):
     (body,) = build(scorer, [good[0] | {"id": "7"}, good[0] | {"id": "007"}]).orders
     assert body["orders"] == [{"loanId": 7, "requestedAmount": 25}]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from notepick.bundle.risk import log_odds
 from notepick.loans.columns import Loans
 from notepick.loans.history import DEFAULTED, REPAID, History
+from notepick.portfolio.exposures import clusters_of, log_odds
 from notepick.training.risk import CLUSTER_PRIOR, EDGE_PRIOR, MARKET_PRIOR, fit_risk
 from tests.portfolio.markets import LAYOUT, made_up_risk
 
@@ -56,7 +56,7 @@ def test_an_edge_that_comes_and_goes_is_measured():
 
 def test_places_that_move_together_get_a_positive_covariance():
     risk = fitted(400_000, 40, lambda loans, year, _: 1 + 0.4 * np.sign(loans["zip"] - 500) * (-1) ** year)
-    east, east_owner, west = risk.clusters(loans_at((20, 0, 0), (20, 0, 1), (930, 2, 0)))
+    east, east_owner, west = clusters_of(risk, loans_at((20, 0, 0), (20, 0, 1), (930, 2, 0)))
     assert len({east, east_owner, west}) == 3
     assert risk.cluster_covariance[east, east_owner] > 0.08
     assert risk.cluster_covariance[east, west] < -0.08
@@ -64,8 +64,8 @@ def test_places_that_move_together_get_a_positive_covariance():
 
 def test_a_loan_without_a_zip_goes_by_its_state_and_one_from_nowhere_goes_with_its_like():
     risk, nan = fitted(5000, 2), np.nan
-    by_zip, by_state, no_home, nowhere, nothing = risk.clusters(
-        loans_at((930, 2, 1), (nan, 2, 1), (930, 2, nan), (nan, nan, 1), (nan, nan, nan))
+    by_zip, by_state, no_home, nowhere, nothing = clusters_of(
+        risk, loans_at((930, 2, 1), (nan, 2, 1), (930, 2, nan), (nan, nan, 1), (nan, nan, nan))
     )
     assert by_zip == by_state
     assert no_home in risk.cluster_by_zip[850:, :2]

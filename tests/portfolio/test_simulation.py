@@ -6,6 +6,7 @@ from scipy.stats import chisquare, ks_2samp
 
 from notepick.errors import InputError, TooLargeError
 from notepick.loans.cashflows import BALANCE, RECOVERY_DELAY, expected_flows, schedule
+from notepick.portfolio.exposures import clusters_of, surprises
 from notepick.portfolio.moments import loan_moments, mean_and_volatility
 from notepick.portfolio.simulation import simulate, simulate_paths
 from notepick.schemas.portfolio import PathOptions
@@ -87,7 +88,9 @@ def test_returns_are_distributed_as_in_a_plain_simulation(fee):
     clusters = random.multivariate_normal(np.zeros(12), RISK.cluster_covariance, paths)
     edge, cash = random.normal(0, RISK.edge_volatility, paths), 0
     probability = outcomes.default.sum(axis=1)
-    exposures = zip(probability, RISK.clusters(loans), RISK.surprise(loans, probability), strict=True)
+    exposures = zip(
+        probability, clusters_of(RISK, loans), surprises(RISK.price_weights, loans, probability), strict=True
+    )
     for loan, (p, cluster, surprise) in enumerate(exposures):
         term, shock = outcomes.term_months[loan], market * (1 + clusters[:, cluster] + surprise * edge)
         default = random.choice(term, paths, p=outcomes.default[loan, :term] / p)

@@ -12,9 +12,6 @@ price implies, so `edge` makes the loans that the model favours go wrong togethe
 import numpy as np
 from msgspec import Struct
 
-from notepick.loans.columns import Loans
-from notepick.numeric import Floats, Ints
-
 ZIPS = 1000
 
 
@@ -26,7 +23,7 @@ class Risk(Struct, frozen=True):
     cluster_covariance: np.ndarray  # [cluster, cluster]
     cluster_by_zip: np.ndarray  # [zip, home]
     cluster_by_state: np.ndarray  # [state, home], for loans without a zip
-    price_weights: np.ndarray  # `price_terms` to the log-odds of default that is usual at that price
+    price_weights: np.ndarray  # from a loan's rate and term to the log-odds of default usual at that price
     recession: float | None  # the hazard multiplier of 2007-2008, if the history showed one
 
     def __post_init__(self) -> None:
@@ -45,32 +42,3 @@ class Risk(Struct, frozen=True):
         for table in (by_zip, by_state):
             if table.dtype.kind != "i" or table.min() < 0 or table.max() >= len(covariance):
                 raise ValueError("a cluster is out of range")
-
-    def clusters(self, loans: Loans) -> Ints:
-        states, homes = self.cluster_by_state.shape
-        home, zips = places(loans.role("home"), homes - 1), places(loans.role("zip"), ZIPS)
-        by_state = self.cluster_by_state[places(loans.role("state"), states - 1), home]
-        return np.where(zips < ZIPS, self.cluster_by_zip[zips % ZIPS, home], by_state).astype(np.int64)
-
-    def surprise(self, loans: Loans, probability: Floats) -> Floats:
-        return surprise(price_terms(loans) @ self.price_weights, probability)
-
-
-def places(codes: Floats, known: int) -> Ints:
-    """Codes as indices, with `known` for one that is unknown or out of range."""
-    return np.where((codes >= 0) & (codes < known), codes, known).astype(np.int64)
-
-
-def price_terms(loans: Loans) -> Floats:
-    rate = np.maximum(loans.annual_rate, 0.01)
-    return np.column_stack([np.ones(len(loans)), np.log(rate / 0.12), np.log(loans.term_months / 36)])
-
-
-def log_odds(probability: Floats) -> Floats:
-    inside = np.clip(probability, 1e-6, 1 - 1e-6)
-    return np.asarray(np.log(inside / (1 - inside)), dtype=np.float64)
-
-
-def surprise(priced_log_odds: Floats, probability: Floats) -> Floats:
-    """Bounded, so that a shock stays positive."""
-    return np.asarray(np.tanh(log_odds(probability) - priced_log_odds))

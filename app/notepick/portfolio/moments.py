@@ -9,6 +9,7 @@ from notepick.loans.cashflows import Outcomes
 from notepick.loans.columns import Loans
 from notepick.loans.returns import excess_returns
 from notepick.numeric import Floats, Ints, compiled
+from notepick.portfolio.exposures import clusters_of, surprises
 
 
 class Moments(NamedTuple):
@@ -35,8 +36,8 @@ def loan_moments(loans: Loans, outcomes: Outcomes, risk: Risk, risk_free_rate: f
     # The other factors multiply the market's, so their variances grow by its second moment.
     market = risk.market_volatility**2
     covariance = market + (1 + market) * risk.cluster_covariance
-    edge = np.sqrt(1 + market) * risk.edge_volatility * risk.surprise(loans, probability)
-    cluster = risk.clusters(loans)
+    edge = np.sqrt(1 + market) * risk.edge_volatility * surprises(risk.price_weights, loans, probability)
+    cluster = clusters_of(risk, loans)
     shared = loading**2 * (covariance.diagonal()[cluster] + edge**2)
     return Moments(mean, np.maximum(variance - shared, 1e-10), loading, edge, cluster, covariance)
 

@@ -11,6 +11,7 @@ from notepick.bundle.risk import Risk
 from notepick.loans.cashflows import FINAL, RECOVERY, RECOVERY_DELAY, REGULAR, Outcomes, schedule
 from notepick.loans.columns import Loans
 from notepick.numeric import Floats, Ints, compiled
+from notepick.portfolio.exposures import clusters_of, surprises
 
 BLOCK = 128  # paths drawn together, few enough that their sums stay in the processor's cache
 
@@ -26,7 +27,7 @@ def draw_cash(loans: Loans, outcomes: Outcomes, amounts: Floats, risk: Risk, pat
     edge = (market * risk.edge_volatility * random.standard_normal(paths)).astype(np.float32)
 
     probability = outcomes.default.sum(axis=1)
-    cluster, surprise = risk.clusters(loans), risk.surprise(loans, probability)
+    cluster, surprise = clusters_of(risk, loans), surprises(risk.price_weights, loans, probability)
     keys = random.integers(2**64, size=len(loans), dtype=np.uint64)
     cash = np.zeros((paths, outcomes.term_months.max() + RECOVERY_DELAY), np.float32)
     for term in np.unique(outcomes.term_months).tolist():

@@ -1,6 +1,7 @@
 """Listings and options to the replies of `POST /v1/portfolio` and `POST /v1/simulate`."""
 
 from collections import Counter
+from itertools import chain
 from typing import TypedDict
 
 import numpy as np
@@ -189,12 +190,24 @@ def _skipped(listings: Listings, choice: Choice) -> list[Skipped]:
 
 
 def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amounts: Floats) -> list[str]:
-    """The payload's own, then the commonest that scoring gives the loans held."""
-    held, rows, counts = np.flatnonzero(amounts), listings.valid_rows, Counter[str]()
-    for state, count in Counter(map(bytes, assessment.features.states[held])).items():
-        counts.update(dict.fromkeys(input_warnings(scorer.encoder, state, listings.spelling), count))
-    counts.update(text for place in held.tolist() for text in listings.row_warnings.get(rows[place], ()))
-    terms = assessment.outcomes.term_months[held[assessment.extrapolated[held]]]
-    extended = Counter(extrapolation_warning(scorer, term, accepted=True) for term in terms.tolist())
-    shown = [*extended.items(), *counts.most_common(5)]
-    return [*scorer.warnings(listings), *(f"{count} of {len(held)} loans: {text}" for text, count in shown)]
+    """The payload's own, then a digest of those that scoring gives the loans held."""
+    held, rows = np.flatnonzero(amounts), listings.valid_rows
+    terms = assessment.outcomes.term_months[held[assessment.extrapolated[held]]].tolist()
+    extended = Counter(extrapolation_warning(scorer, term, accepted=True) for term in terms)
+    found = [
+        *scorer.warnings(listings),
+        *(f"{n} of {len(held)} loans: {text}" for text, n in extended.items()),
+    ]
+
+    states = list(map(bytes, assessment.features.states[held]))
+    cautions = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
+    each = [
+        [*listings.row_warnings.get(rows[place], ()), *cautions[state]]
+        for place, state in zip(held.tolist(), states, strict=True)
+    ]
+    for text, count in Counter(chain.from_iterable(each)).most_common(1):
+        found.append(
+            f"{sum(map(bool, each))} of {len(held)} loans have warnings, which scoring lists. "
+            f"The commonest, on {count}: {text}"
+        )
+    return found

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import expit
 from sklearn.cluster import KMeans
 
-from notepick.bundle.risk import ZIPS, Risk, log_odds, places, price_terms, surprise
+from notepick.bundle.risk import ZIPS, Risk
 from notepick.loans.columns import Loans
 from notepick.loans.history import History
 from notepick.numeric import Bools, Floats, Ints
+from notepick.portfolio.exposures import clusters_of, log_odds, places, price_terms, surprises
 
 # A history holds few independent years, and a model fitted across them has seen each one's level, so each
 # estimate is averaged with a prior that counts as PRIOR_YEARS of evidence.
@@ -52,7 +53,7 @@ def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> 
 
     terms = price_terms(loans)
     price_weights = np.linalg.lstsq(terms, log_odds(probability), rcond=1e-6)[0]
-    tilt = surprise(terms @ price_weights, probability)
+    tilt = surprises(price_weights, loans, probability)
     tilt = tilt - shocks(year, loading * tilt, level, years)[0][year]  # the market has taken each year's mean
     edge, edge_noise = shocks(year, error, tilt, years)
 
@@ -67,7 +68,7 @@ def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> 
         price_weights=price_weights,
         recession=_recession(history, defaulted, expit(terms @ price_weights) * seen),
     )
-    local, local_noise = shocks(year * count + risk.clusters(loans), error, level, years * count)
+    local, local_noise = shocks(year * count + clusters_of(risk, loans), error, level, years * count)
     risk.cluster_covariance[:] = _shrunk(
         local.reshape(years, -1), local_noise.reshape(years, -1), CLUSTER_PRIOR
     )
