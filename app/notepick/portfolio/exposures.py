@@ -1,4 +1,4 @@
-"""Where each loan stands among the risk factors: its cluster, and how far the model departs from its price."""
+"""Where each loan stands among the risk factors: its cluster, and the model's departure from its price."""
 
 import numpy as np
 
