@@ -8,7 +8,7 @@ from notepick.errors import InputError
 from notepick.loans.history import DEFAULTED
 from notepick.platforms import read_history
 from notepick.scoring.scorer import Scorer
-from notepick.training.classifiers import classifier_view, fit_mlr
+from notepick.training.classifiers import classifier_inputs, fit_mlr
 from notepick.training.pipeline import train
 from notepick.training.sample import Sample
 from tests.conftest import ROOT
@@ -66,7 +66,7 @@ def test_real_loans_are_ranked_well_out_of_fold_and_without_a_leak(early, model,
 def test_beta_at_request_time_flags_the_same_loans_as_a_refit(early, beta):
     history, scorer = early
     sample = Sample.of(history, scorer.encoder)
-    x = sample.seen_by(classifier_view(sample))
-    refit = ~fit_mlr(x, sample.life.defaulted, beta=beta).estimator.predict(x)
+    view, x = classifier_inputs(sample)
+    refit = ~fit_mlr(x, sample.life.defaulted, beta=beta).estimator.predict(sample.seen_by(view))
     served = scorer.assess(history.loans, "mlr").default_probability < scorer.policy("mlr", beta).threshold
     assert (refit == served).mean() >= 0.96

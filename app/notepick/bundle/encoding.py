@@ -48,17 +48,19 @@ class Encoding(Struct, frozen=True):
 
 
 class View(Struct, frozen=True):
-    """What one model sees: some inputs, then whether each of some words was used."""
+    """What one model sees: some inputs, whether each of some words was used, then a score for all its words."""
 
     inputs: np.ndarray
     words: np.ndarray
     word_shares: np.ndarray  # subtracted from a word's flag, so that having no text is neutral
+    word_scores: np.ndarray  # for every word, to be summed by TF-IDF; or empty, for no such column
 
     @property
     def width(self) -> int:
-        return len(self.inputs) + len(self.words)
+        return len(self.inputs) + len(self.words) + bool(len(self.word_scores))
 
     def check(self, encoding: Encoding) -> None:
         indexes(self.inputs, None, len(encoding.inputs))
         indexes(self.words, None, len(encoding.idf))
         numbers(self.word_shares, len(self.words))
+        numbers(self.word_scores, len(encoding.idf) if self.word_scores.size else 0)

@@ -75,10 +75,7 @@ class Encoder:
         )
 
     def view(self, features: Features, view: View) -> Floats:
-        values, states, starts, words, _ = features
-        return _view(
-            values, states, starts, words, view.inputs, view.words, view.word_shares, self._word_texts
-        )
+        return _view(*features, view.inputs, view.words, view.word_shares, view.word_scores, self._word_texts)
 
 
 def raw_values(loans: Loans, one: Input) -> Floats:
@@ -192,13 +189,15 @@ def _view(
     states: Ints,
     starts: Ints,
     words: Ints,
+    tfidf: Floats,
     inputs: Ints,
     flagged: Ints,
     shares: Floats,
+    word_scores: Floats,
     word_texts: Ints,
 ) -> Floats:
     texts = states.shape[1] - values.shape[1]
-    seen = np.zeros((len(values), len(inputs) + len(flagged)), dtype=np.float32)
+    seen = np.zeros((len(values), len(inputs) + len(flagged) + (len(word_scores) > 0)), dtype=np.float32)
     for loan in range(len(values)):
         for place in range(len(inputs)):
             seen[loan, place] = values[loan, inputs[place]]
@@ -209,4 +208,7 @@ def _view(
                 for at in range(starts[text], starts[text + 1]):
                     used += words[at] == flagged[place]
                 seen[loan, len(inputs) + place] = used - shares[place]
+        if len(word_scores):
+            for at in range(starts[loan * texts], starts[(loan + 1) * texts]):
+                seen[loan, -1] += tfidf[at] * word_scores[words[at]]
     return seen

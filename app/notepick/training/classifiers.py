@@ -21,7 +21,7 @@ from notepick.numeric import Bools, Floats
 from notepick.schemas.score import ModelName
 from notepick.training.sample import Sample
 from notepick.training.trees import forest_arrays
-from notepick.training.words import telling_words
+from notepick.training.words import rank_differences, telling_words
 
 Settings = dict[str, float]
 
@@ -136,15 +136,26 @@ FITS: dict[ModelName, Callable[[Floats, Bools, int], Fit]] = {
 
 def fit_classifier(name: ModelName, sample: Sample, seed: int) -> tuple[Classifier, Settings]:
     """`sample` holds loans whose term has ended, in random order."""
-    view = classifier_view(sample)
-    fit = FITS[name](sample.seen_by(view), sample.life.defaulted, seed)
+    view, x = classifier_inputs(sample)
+    fit = FITS[name](x, sample.life.defaulted, seed)
     return Classifier(view, fit.predictor), fit.settings
 
 
-def classifier_view(sample: Sample) -> View:
-    """These models shrink little, so they see only the inputs that most of their loans have."""
-    values = sample.features.values
-    usable = (sample.features.lacking[:, : values.shape[1]].mean(axis=0) <= 0.5) & (
-        np.ptp(values, axis=0) > 0
-    )
-    return sample.view(np.flatnonzero(usable), telling_words(sample))
+def classifier_inputs(sample: Sample) -> tuple[View, Floats]:
+    """The view to serve, and the matrix to fit it on.
+
+    These models shrink little, so they see only the inputs that most of their loans have. Each loan's word
+    score comes from other loans, or it would hold the loan's own outcome and be trusted too much.
+    """
+    values, tfidf, part = sample.features.values, sample.tfidf, np.arange(len(sample)) % 5
+    common = sample.features.lacking[:, : values.shape[1]].mean(axis=0) <= 0.5
+    scores = np.zeros(len(sample))
+    for held in range(5):
+        scores[part == held] = tfidf[part == held] @ rank_differences(sample.take(part != held))
+    scale = 1 / (scores.std() or 1.0)
+    inputs = np.flatnonzero(common & (np.ptp(values, axis=0) > 0))
+    view = sample.view(inputs, telling_words(sample), rank_differences(sample) * scale)
+    x = sample.seen_by(view)
+    if sample.word_count:
+        x[:, -1] = scores * scale
+    return view, x

@@ -38,15 +38,10 @@ def fit_blend(
 ) -> tuple[Fitted, Timing, Floats]:
     """Also gives the timing, and each input's effect on the linear hazard."""
     inputs = sample.encoder.encoding.inputs
-    view = sample.view(np.arange(len(inputs)), top_words(sample))
+    view = sample.view(np.arange(len(inputs)), top_words(sample), np.empty(0))
     changing = {column.name for column in layout.columns if column.timing}
-    timed = np.array(
-        [
-            p
-            for p in range(view.width)
-            if p >= len(inputs) or (inputs[p].field in changing and not inputs[p].over)
-        ]
-    )
+    changes = [one.field in changing and not one.over for one in inputs]
+    timed = np.flatnonzero(changes + [True] * len(view.words))
     folds = _folds(sample)
     held = [sample.take(rows) for _, rows in folds]
     members = []

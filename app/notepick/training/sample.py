@@ -68,10 +68,12 @@ class Sample:
         firsts = starts[np.arange(len(self) + 1) * self.written.shape[1]]
         return sparse.csr_array((tfidf, words, firsts), shape=(len(self), self.word_count))
 
-    def view(self, inputs: Ints, words: Ints) -> View:
+    def view(self, inputs: Ints, words: Ints, word_scores: Floats) -> View:
         users = np.bincount(self.features.words, minlength=self.word_count)[words]
         writers = self.written.sum(axis=0)[self.word_texts[words]]
-        return View(inputs.astype(np.uint32), words.astype(np.uint32), users / np.maximum(writers, 1))
+        return View(
+            inputs.astype(np.uint32), words.astype(np.uint32), users / np.maximum(writers, 1), word_scores
+        )
 
     def seen_by(self, view: View) -> Floats:
         return self.encoder.view(self.features, view)

@@ -21,20 +21,22 @@ _PROTECTED = {
         synagogue temple muslim islam islamic mosque hindu buddhist sikh atheist amen salvation ymca sinai
         easter seminary angel""",
     "race": """race racial ethnic black white african asian hispanic latino latina latin mexican mexico
-        chinese china indian india korean japanese filipino vietnamese arab russian spanish italian irish native
-        tribe tribal navajo cherokee caucasian minority immigrant immigration citizen citizenship bilingual""",
-    "sex": """sex gender male female man men woman women girl boy guy gal lady ladies gentleman gentlemen sir
-        madam mr mrs ms gay lesbian transgender waitress waiter hostess stewardess actress seamstress
+        chinese china indian india korean japanese filipino vietnamese arab russian spanish italian irish
+        native tribe tribal navajo cherokee caucasian minority immigrant immigration citizen citizenship
+        bilingual""",
+    "sex": """sex gender male female man men woman women girl boy guy gal lady ladies gentleman gentlemen
+        sir madam mr mrs ms gay lesbian transgender waitress waiter hostess stewardess actress seamstress
         pregnant pregnancy maternity paternity fertility infertility ivf birth""",
-    "age": """age aged aging old older oldest young younger youngest youth teen teenage teenager elder elderly
-        senior sr junior jr retire retired retiree retirement pension medicare birthday born adult""",
+    "age": """age aged aging old older oldest young younger youngest youth teen teenage teenager elder
+        elderly senior sr junior jr retire retired retiree retirement pension medicare birthday born
+        adult""",
     "family status": """family wife husband spouse married marry marriage marital wedding wed bride groom
         honeymoon engaged engagement fiance fiancee fianc newlywed ring divorce divorced separated
-        separation ex widow widowed single couple partner girlfriend boyfriend alimony custody child children
-        childcare daycare kid baby infant toddler newborn twin son daughter mother father mom mum dad parent
-        brother sister sibling aunt uncle cousin niece nephew grandmother grandfather grandma grandpa
-        grandparent grandchild grandchildren grandkid grandson granddaughter stepson stepdaughter adopt
-        adoption dependent homemaker housewife we our us""",
+        separation ex widow widowed single couple partner girlfriend boyfriend alimony custody child
+        children childcare daycare kid baby infant toddler newborn twin son daughter mother father mom mum
+        dad parent brother sister sibling aunt uncle cousin niece nephew grandmother grandfather grandma
+        grandpa grandparent grandchild grandchildren grandkid grandson granddaughter stepson stepdaughter
+        adopt adoption dependent homemaker housewife we our us""",
     "disability": """disability disabled handicap handicapped wheelchair blind deaf impaired autism autistic
         cancer illness ill sick disease chronic diagnosed diagnosis mental depression injury injured stroke
         diabetes ssi ssdi""",

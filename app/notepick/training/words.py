@@ -29,14 +29,19 @@ def word_ranks(sample: Sample) -> WordRanks:
     return WordRanks(_ranks(tfidf[defaulted].sum(axis=0)), _ranks(tfidf[~defaulted].sum(axis=0)), borrowers)
 
 
-def telling_words(sample: Sample, count: int = 12) -> Ints:
-    """The scoring paper's choice: the words whose rank differs most between defaulted and repaid loans.
+def rank_differences(sample: Sample) -> Floats:
+    """The scoring paper's measure of a word: how much higher it ranks among defaulted loans than repaid ones.
 
-    A rare word's rank is mostly noise, so the difference is taken in logs and over its standard error.
+    A rare word's rank is mostly noise, so the difference is taken in logs and shrunk.
     """
-    ranks = word_ranks(sample)
-    strength = np.abs(np.log((ranks.defaulted + 20) / (ranks.repaid + 20))) * np.sqrt(ranks.borrowers)
-    words = np.flatnonzero(ranks.borrowers >= 200)
+    defaulted, repaid, borrowers = word_ranks(sample)
+    return np.asarray(np.log((repaid + 20) / (defaulted + 20)) * borrowers / (borrowers + 100))
+
+
+def telling_words(sample: Sample, count: int = 12) -> Ints:
+    """The common words whose rank difference is furthest beyond chance."""
+    borrowers = np.bincount(sample.features.words, minlength=sample.word_count)
+    strength, words = np.abs(rank_differences(sample)) * np.sqrt(borrowers), np.flatnonzero(borrowers >= 200)
     return words[np.argsort(-strength[words], kind="stable")[:count]]
 
 
