@@ -75,7 +75,8 @@ def fit_members(sample: Sample, view: View, timed: Ints, terms: list[int], seed:
     year_effects, words, _ = np.split(default.extra, np.cumsum([len(years), tfidf.shape[1]]))
     text_totals = np.bincount(sample.word_texts, tfidf.sum(axis=0) * words, written.shape[1])
     exposure = exposures(default.baseline, defaults).sum(axis=1) * np.exp(year_effects[year_places])
-    trees = _fit_trees(x[:MOST_FOR_TREES], defaults.ended[:MOST_FOR_TREES], exposure[:MOST_FOR_TREES], seed)
+    some = slice(MOST_FOR_TREES)
+    trees = _fit_trees(x[some, : len(view.inputs)], defaults.ended[some], exposure[some], seed)
     raw = Blend(trees, words, text_totals / np.maximum(written.sum(axis=0), 1))
     return Members(
         view, terms, default, prepayment, raw, dict(zip(years.tolist(), year_effects.tolist(), strict=True))
