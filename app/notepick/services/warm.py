@@ -2,7 +2,7 @@
 
 import msgspec
 
-from notepick.platforms import read_listings
+from notepick.platforms import read_holdings, read_listings
 from notepick.portfolio.warm import warm_up
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.replies import score
@@ -40,6 +40,8 @@ def warm(service: Service) -> None:
     read_listings(table.encode())
     listings = read_listings(msgspec.json.encode(EXAMPLE))
     for platform, scorer in service.scorers.active.items():
+        read_listings(b"[]", platform)
+        read_holdings(b"[]", scorer.platform)
         warm_up(scorer)
         if platform == listings.loans.layout.platform:
             score(scorer, listings, ScoreOptions(explain=True), "")
