@@ -67,7 +67,7 @@ def true_cash(loans):
         cash[: loan.paid] += 0.99 * regular
         if loan.state == "repaid":
             balance = npf.fv(loan.rate / 1200, loan.paid, regular, -1)
-            cash[loan.paid - 1] += balance * (1 if loan.paid <= 12 else 0.99)
+            cash[loan.paid - 1] += 0.99 * balance
         cash[loan.paid + 12] += 0.82 * loan.recovered / loan.amount
     return cash / len(loans)
 
@@ -154,11 +154,13 @@ def test_a_loss_and_an_unfilled_budget_are_stated(tested):
         "advantage": -0.03,
         "advantage_interval": (-0.05, -0.01),
         "cohorts_unfilled": 2,
+        "default_rate": 0.9,
     }
     results = [with_fields(one, **lost) if one.strategy == "max_sharpe" else one for one in tested.results]
     sentence = findings(results, [])[0]
     assert "lost to equal_weight by 3.0 points, more than chance explains" in sentence
     assert "lost to highest_rate" in sentence
+    assert "90.0% of its picks defaulted" in sentence
     assert "In 2 of 6 months" in sentence
 
 

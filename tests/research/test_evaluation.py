@@ -97,6 +97,12 @@ def test_a_version_is_not_measured_on_what_it_learnt_from(history, good):
         evaluate(history, good, good)
 
 
+def test_an_active_version_that_saw_the_loans_is_left_out_and_nothing_is_decided(history, good, poor):
+    evaluation = evaluate(history, poor, good)
+    assert [one.version for one in evaluation.versions] == [poor.bundle.version]
+    assert (evaluation.issued_from, evaluation.verdict) == ("2012-01", "undecided")
+
+
 @pytest.mark.parametrize(
     ("auc", "loss", "ratio", "verdict"),
     [

@@ -61,7 +61,7 @@ def another_future(row, rng):
 
 @pytest.fixture(scope="module")
 def rows():
-    return madeup.history_rows(3500, seed=3, first="2007-07", last="2011-06", as_of="2017-06")
+    return madeup.history_rows(4500, seed=3, first="2005-01", last="2011-06", as_of="2017-06")
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,9 @@ def test_later_payments_recoveries_and_charge_offs_change_no_pick_or_forecast(ro
     rng = np.random.default_rng(0)
     before, after = read(rows), read([another_future(row, rng) for row in rows])
     assert after.loans.ids == before.loans.ids
-    assert np.mean(after.status != before.status) > 0.25
+    assert np.mean(after.status != before.status) > 0.15
+    for name in ("as_of", "status", "end_age", "last_payment_age", "received", "recovered"):
+        np.testing.assert_allclose(*(getattr(one.known_at(TRAINED_AT), name) for one in (after, before)))
     assert len(original) == 6
 
     for one, other in zip(original, decide(after), strict=True):

@@ -65,6 +65,7 @@ def _print_verdict(evaluation: Evaluation) -> None:
         "promote": f"promote it, with `notepick models promote {evaluation.versions[0].version}`",
         "keep": "keep the active version",
         "retrain": "retrain, with `notepick train`",
+        "undecided": "undecided, until there are loans that neither version learnt from",
     }
     say(f"Verdict: {advice[evaluation.verdict]}.")
 

@@ -1,7 +1,7 @@
 """Stored versions measured on loans that none of them learnt from, with a verdict that allows for noise."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -10,7 +10,7 @@ from notepick.errors import InputError
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name, parse_month
 from notepick.numeric import Floats
-from notepick.schemas.research import Comparison, Evaluation, Interval, VersionResult
+from notepick.schemas.research import Comparison, Evaluation, Interval, Verdict, VersionResult
 from notepick.schemas.score import ModelName
 from notepick.scoring.scorer import Scorer
 from notepick.training.evidence import Forecasts, censored_auc, seen_shares
@@ -32,7 +32,11 @@ class _Measured(NamedTuple):
 def evaluate(history: History, scorer: Scorer, active: Scorer, model: ModelName = "blend") -> Evaluation:
     """`scorer` may be the active one itself, which is then measured alone."""
     scorers = list({one.bundle.version: one for one in (scorer, active)}.values())
-    newer, left_out = _unseen(history, scorers)
+    try:
+        newer, left_out = _unseen(history, scorers)
+    except InputError:  # the active one may have seen loans that are still a fair test of the other
+        scorers = [scorer]
+        newer, left_out = _unseen(history, scorers)
     grade_aucs = _jackknifed_auc(newer.loans.role("sub_grade"), newer)
     measured = [
         _measure(newer, one, model, grade_aucs, one.bundle.version == active.bundle.version)
@@ -57,11 +61,14 @@ def evaluate(history: History, scorer: Scorer, active: Scorer, model: ModelName 
     )
 
 
-def judge(
-    versions: list[VersionResult], comparison: Comparison | None
-) -> tuple[Literal["promote", "keep", "retrain"], list[str]]:
+def judge(versions: list[VersionResult], comparison: Comparison | None) -> tuple[Verdict, list[str]]:
     """Promote on a clear gain with no clear loss. Otherwise retrain if the active one has a clear fault."""
     version, active = versions[0], versions[-1]
+    if not active.active:
+        return "undecided", [
+            "The active version was trained on loans as new as these, so it is left out.",
+            *_faults(version),
+        ]
     findings, promote = [], False
     if comparison is not None:
         gains = {"AUC": comparison.auc_gain_interval, "log loss": comparison.log_loss_gain_interval}

@@ -19,6 +19,8 @@ Strategy = Literal[
     "oracle",
 ]
 
+Verdict = Literal["promote", "keep", "retrain", "undecided"]
+
 Interval = tuple[float, float]
 """At 95%."""
 
@@ -137,5 +139,5 @@ class Evaluation(Struct, kw_only=True, frozen=True):
     grade_auc: float | None
     versions: list[VersionResult]
     comparison: Comparison | None
-    verdict: Literal["promote", "keep", "retrain"]
+    verdict: Verdict
     findings: list[str]

@@ -37,7 +37,7 @@ def _verdict(one: Result, highest_rate: Result) -> str:
         doubt = "which chance could explain"
     else:
         doubt = "more than chance explains"
-    verb = "beat" if one.advantage > 0 else "lost to" if one.advantage < 0 else "tied with"
+    verb = "beat" if one.advantage > 0 else "lost to"
     sentences = [
         f"{subject} earned {one.annual_return:.1%} a year and {verb} equal_weight by "
         f"{100 * abs(one.advantage):.1f} points, {doubt}."
@@ -45,6 +45,10 @@ def _verdict(one: Result, highest_rate: Result) -> str:
     simple = highest_rate.annual_return
     if one.strategy.startswith("max_") and simple is not None and one.annual_return < simple:
         sentences.append(f"It lost to highest_rate, which earned {simple:.1%} with no model.")
+    if one.strategy == "mdp":
+        sentences.append("That is the median seed's result: with one loan a month, a single run is a gamble.")
+    elif (actual := one.default_rate or 0) > (predicted := one.predicted_default_rate or 0):
+        sentences.append(f"{actual:.1%} of its picks defaulted, against {predicted:.1%} predicted.")
     if one.cohorts_unfilled:
         tested = highest_rate.cohorts
         sentences.append(

@@ -39,6 +39,8 @@ class Ledger(NamedTuple):
 def settle(history: History, decision: Decision, fee: Fee) -> Ledger:
     cohort, assessment = decision.cohort, decision.assessment
     outcomes = history.take(cohort.rows)
+    # The cap on the fee for an early payoff has not always applied, so no past loan is given it.
+    fee = fee._replace(capped_months=0.0)
     cash, defaulted = realised_flows(outcomes, fee), outcomes.status == DEFAULTED
     by_loan = cash, expected_flows(*assessment.outcomes), defaulted, assessment.default_probability
     picks: dict[Strategy, Picks] = {**decision.picks, "oracle": oracle(cash, cohort.notes)}

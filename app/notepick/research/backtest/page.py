@@ -103,6 +103,7 @@ def _returns(backtest: Backtest, terms: Sequence[int]) -> Figure:
             axes.plot(one.annual_return, place, "o", color=colour)
         axes.set_yticks(range(len(results)), [one.strategy for one in results])
         axes.set(xlabel="realised yearly return", ylim=(len(results) - 0.5, -0.5))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
