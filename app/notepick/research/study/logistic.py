@@ -14,8 +14,7 @@ from notepick.numeric import Floats
 from notepick.research.report import COLOURS, INK, Section, Table, new_figure
 from notepick.research.study.groups import GROUP_HEADER, Group, group, in_percent, percent
 from notepick.research.study.split import Split
-from notepick.scoring.probability import classifier_scores
-from notepick.training.classifiers import fit_classifier, fit_mlr
+from notepick.training.classifiers import classifier_inputs, fit_mlr
 
 BETAS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.3, 4.0)
 _PLANE_BETAS = {1.0: "-", 2.0: "--", 3.3: ":"}
@@ -90,11 +89,12 @@ def learning_section(split: Split) -> Section:
     accuracies, aucs = np.empty((2, len(sizes), 2))
     for step, size in enumerate(sizes):
         first = sample.take(np.arange(size))
-        classifier, _ = fit_classifier("mlr", first, split.seed)
-        for side, loans in enumerate((first, held.sample)):
-            scores = classifier_scores(classifier, loans.seen_by(classifier.view))
-            accuracies[step, side] = balanced_accuracy_score(loans.life.defaulted, scores > 0)
-            aucs[step, side] = roc_auc_score(loans.life.defaulted, scores)
+        view, x = classifier_inputs(first)
+        model = fit_mlr(x, first.life.defaulted).estimator
+        sides = (x, first.life.defaulted), (held.sample.seen_by(view), held.defaulted)
+        for side, (seen, defaulted) in enumerate(sides):
+            accuracies[step, side] = balanced_accuracy_score(defaulted, model.predict(seen))
+            aucs[step, side] = roc_auc_score(defaulted, model.decision_function(seen))
     figure, panels = new_figure(2)
     for axes, values in zip(panels, (accuracies, aucs), strict=True):
         axes.plot(sizes, values, "o-", label=["training loans", "held-out loans"])

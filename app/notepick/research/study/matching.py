@@ -82,8 +82,9 @@ def equal_precision_section(split: Split) -> Section:
     by_grade = matches(split, "mlr", "grade", "in bands")
     alone = matches(split, "mlr", "sub_grade", "alone")
     tables = [_beside(held, "Each grade, and the next band of mlr's ranking (the paper's table 7)", by_grade)]
-    caption = "Each of the five best sub-grades, and mlr's safest loans (the paper's table 8)"
-    tables += [_beside(held, caption, alone[:5]), _breakdown(held, [alone[0], *by_grade[:1]])]
+    best = [match for match in alone[:5] if match.target > 1 - split.training.defaulted.mean()]
+    tables.append(_beside(held, "The best sub-grades, and mlr's safest loans (the paper's table 8)", best))
+    tables.append(_breakdown(held, [alone[0], *by_grade[:1]]))
     together = {model: matches(split, model, "sub_grade", "with better") for model in CALIBRATED}
     curves = {"grades": [group(held, match.platform) for match in together["mlr"]]}
     curves |= {model: [group(held, match.model) for match in found] for model, found in together.items()}
@@ -114,10 +115,9 @@ def equal_precision_section(split: Split) -> Section:
 def _beside(held: Part, caption: str, found: list[Match]) -> Table:
     rows = []
     for label, target, platform, beta, model in found:
-        rows.append([f"Grade {label}", percent(target), "", *group(held, platform).cells])
-        rows.append(
-            [f"mlr at {label}'s", "", "–" if np.isnan(beta) else f"{beta:.2f}", *group(held, model).cells]
-        )
+        beta_cell = "–" if np.isnan(beta) else f"{beta:.2f}"
+        rows.append([f"Grade {label}", "", "", *group(held, platform).cells])
+        rows.append([f"mlr at {label}'s", percent(target), beta_cell, *group(held, model).cells])
     return Table(caption, ["Loans", "Target", "β", *GROUP_HEADER], rows)
 
 

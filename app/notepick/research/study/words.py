@@ -45,7 +45,7 @@ def ranks_section(split: Split) -> Section:
     header = ["Stem", "Rank among defaulted", "Rank among repaid", "Difference", "Held-out loans with it"]
     header += ["Default rate with it", "Without it"]
     lists = {
-        "The words that the classifiers use": split.view.words.tolist(),
+        "The words that the classifiers see one by one": split.view.words.tolist(),
         "The words of the paper's table 5": _numbers(split, SCORING_PAPER_WORDS),
     }
     tables = [Table(caption, header, [*map(row, words)]) for caption, words in lists.items() if words]
