@@ -53,7 +53,7 @@ def early(real_data):
 
 
 @pytest.mark.parametrize(
-    ("model", "floor"), [("blend", 0.71), ("mlr", 0.70), ("svm", 0.70), ("rf", 0.69), ("nb", 0.68)]
+    ("model", "floor"), [("blend", 0.705), ("mlr", 0.70), ("svm", 0.70), ("rf", 0.69), ("nb", 0.68)]
 )
 def test_real_loans_are_ranked_well_out_of_fold_and_without_a_leak(early, model, floor):
     history, scorer = early

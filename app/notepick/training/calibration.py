@@ -78,7 +78,8 @@ def with_gap_shifts(bundle: Bundle, loans: Loans) -> Bundle:
             log_odds.append(logit(assessment.default_probability.mean()))
             gaps.append(assessment.features.lacking.mean(axis=0) @ bundle.gap_weights)
         more, lower = np.array(gaps[1:]) - gaps[0], log_odds[0] - np.array(log_odds[1:])
-        shifts = np.linalg.solve(more.T @ more + 1e-4 * np.eye(len(GAPS)), more.T @ lower)
+        trusted = more.T * [*np.ones(len(GAPS)), len(GAPS)]  # the bare copy lacks every kind at once
+        shifts = np.linalg.solve(trusted @ more + 1e-4 * np.eye(len(GAPS)), trusted @ lower)
         calibration = Calibration(
             model.calibration.slope, model.calibration.intercepts - shifts @ gaps[0], shifts
         )

@@ -21,7 +21,7 @@ from notepick.numeric import Bools, Floats
 from notepick.schemas.score import ModelName
 from notepick.training.sample import Sample
 from notepick.training.trees import forest_arrays
-from notepick.training.words import rank_differences, telling_words
+from notepick.training.words import rank_differences
 
 Settings = dict[str, float]
 
@@ -138,7 +138,7 @@ def fit_classifier(name: ModelName, sample: Sample, seed: int) -> tuple[Classifi
     """`sample` holds loans whose term has ended, in random order."""
     view, x = classifier_inputs(sample)
     fit = FITS[name](x, sample.life.defaulted, seed)
-    return Classifier(view, fit.predictor), fit.settings
+    return Classifier(view, fit.predictor), {key: float(value) for key, value in fit.settings.items()}
 
 
 def classifier_inputs(sample: Sample) -> tuple[View, Floats]:
@@ -154,7 +154,7 @@ def classifier_inputs(sample: Sample) -> tuple[View, Floats]:
         scores[part == held] = tfidf[part == held] @ rank_differences(sample.take(part != held))
     scale = 1 / (scores.std() or 1.0)
     inputs = np.flatnonzero(common & (np.ptp(values, axis=0) > 0))
-    view = sample.view(inputs, telling_words(sample), rank_differences(sample) * scale)
+    view = sample.view(inputs, np.empty(0, dtype=np.int64), rank_differences(sample) * scale)
     x = sample.seen_by(view)
     if sample.word_count:
         x[:, -1] = scores * scale

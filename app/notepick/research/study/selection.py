@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 from notepick.numeric import Bools, Floats, Ints
 from notepick.research.report import COLOURS, Section, Table, new_figure
 from notepick.research.study.split import Split
-from notepick.research.study.words import word_name
 from notepick.training.classifiers import fit_mlr
 
 MOST_STEPS = 8
@@ -35,8 +34,6 @@ def features(split: Split) -> list[Feature]:
         name = " / ".join(labels.get(field, field) for field in (one.field, one.over) if field)
         numbers.setdefault(name, []).append(place)
     found = [Feature(name, columns, _codes(x[:, columns])) for name, columns in numbers.items()]
-    for place, word in enumerate(split.view.words, len(split.view.inputs)):
-        found.append(Feature(word_name(split, word), [place], (x[:, place] > 0).astype(np.int64)))
     if len(split.view.word_scores):
         found.append(Feature("all words, by rank difference", [x.shape[1] - 1], _codes(x[:, -1:])))
     return found

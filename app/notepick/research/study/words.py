@@ -17,7 +17,7 @@ from notepick.research.report import GREY, Section, Table, new_figure
 from notepick.research.study.groups import percent
 from notepick.research.study.split import Split
 from notepick.training.sample import Sample
-from notepick.training.words import word_ranks
+from notepick.training.words import telling_words, word_ranks
 
 SCORING_PAPER_WORDS = ("steady", "university", "refinance")
 PORTFOLIO_PAPER_WORDS = ("bill", "start")
@@ -45,7 +45,7 @@ def ranks_section(split: Split) -> Section:
     header = ["Stem", "Rank among defaulted", "Rank among repaid", "Difference", "Held-out loans with it"]
     header += ["Default rate with it", "Without it"]
     lists = {
-        "The words that the classifiers see one by one": split.view.words.tolist(),
+        "The common words whose ranks differ most": telling_words(split.training.sample).tolist(),
         "The words of the paper's table 5": _numbers(split, SCORING_PAPER_WORDS),
     }
     tables = [Table(caption, header, [*map(row, words)]) for caption, words in lists.items() if words]
