@@ -20,7 +20,7 @@ from notepick.training.sample import Sample
 from notepick.training.words import top_words
 
 FOLDS = 5
-MOST_IN_FOLDS = 200_000
+MOST_IN_FOLDS = 150_000
 
 
 class Fitted(NamedTuple):

@@ -32,7 +32,7 @@ Progress = Callable[[str, int, int], None]
 
 FEWEST_LOANS, FEWEST_DEFAULTS = 500, 50
 FEWEST_OF_A_TERM = 50
-MOST_FOR_CLASSIFIERS = 100_000
+MOST_FOR_CLASSIFIERS = 60_000
 
 
 def train(
@@ -106,7 +106,7 @@ def train(
         platform=layout.platform,
         version="",
         encoding=encoding,
-        gap_weights=gap_weights(sample, layout, effects),
+        gap_weights=gap_weights(sample.take(np.arange(len(first))), layout, effects),
         timing=timing,
         effects=effects,
         models={name: fit.model for name, fit in fits.items()},
