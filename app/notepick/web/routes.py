@@ -7,6 +7,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from notepick.platforms import PLATFORMS
+from notepick.schemas.portfolio import PathOptions
 from notepick.settings import Settings
 from notepick.storage.shipped import shipped_folder
 
@@ -44,9 +45,14 @@ def page_routes(settings: Settings) -> list[BaseRoute]:
         name: {"title": one.title, "fields": {**one.roles}, "grades": one.layout.column("grade").choices}
         for name, one in PLATFORMS.items()
     }
+    facts = {
+        "platforms": platforms,
+        "max_body_mb": settings.max_body_mb,
+        "risk_free_rate": PathOptions().risk_free_rate,
+    }
 
     async def describe_server(_: Request) -> Response:
-        return JSONResponse({"platforms": platforms, "max_body_mb": settings.max_body_mb}, headers=HEADERS)
+        return JSONResponse(facts, headers=HEADERS)
 
     return [Route("/static/server.json", describe_server), *(_file(url, path) for url, path in files.items())]
 

@@ -38,7 +38,7 @@ export function upload(path, files, options, signal) {
 
 export const versionPath = (version) => `v1/models/${encodeURIComponent(version)}`;
 
-/** The platforms' titles, field names and grades, and the limit on a body. */
+/** The platforms' titles, field names and grades, the limit on a body, and the default risk-free rate. */
 export const server = await call("static/server.json");
 
 /** A copy, so that every request sees the same bytes even if the file is saved again. */

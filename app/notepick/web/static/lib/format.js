@@ -11,8 +11,12 @@ export const count = formatter({});
 export const ratio = formatter(places(3));
 export const percent = formatter({ style: "percent", ...places(1) });
 export const finePercent = formatter({ style: "percent", ...places(2) });
-export const shortPercent = formatter({ style: "percent", maximumFractionDigits: 2 });
+export const percentAtLeast = formatter({ style: "percent", ...places(1), roundingMode: "floor" });
 export const dollars = formatter({ style: "currency", currency: "USD", trailingZeroDisplay: "stripIfInteger" });
+
+/** An axis's ticks all get the places that its step needs. */
+export const percentTick = (value, step) =>
+  formatter({ style: "percent", ...places(Math.max(0, Math.ceil(-Math.log10(step * 100) - 1e-9))) })(value);
 
 const signed = formatter({ ...places(1), signDisplay: "exceptZero" });
 export const points = (fraction) => `${signed(fraction * 100)} points`;

@@ -2,12 +2,12 @@
 
 /** `axis.include` widens it to hold those values. With `axis.labels`, value n is the nth label. */
 export function scale(axis, values, from, to, pixelsPerTick) {
-  const { low, high, ticks } = axis.labels
+  const { low, high, ticks, step } = axis.labels
     ? { low: -0.5, high: axis.labels.length - 0.5, ticks: [...axis.labels.keys()] }
     : roundRange([...values, ...(axis.include ?? [])], Math.abs(to - from) / pixelsPerTick);
   return {
     ticks,
-    label: (tick) => axis.labels?.[tick] ?? axis.format(tick),
+    label: (tick) => axis.labels?.[tick] ?? axis.format(tick, step),
     at: (value) => Math.round((from + ((value - low) / (high - low)) * (to - from)) * 10) / 10,
   };
 }
@@ -22,5 +22,5 @@ function roundRange(values, mostTicks) {
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.999);
   const [first, last] = [Math.floor(least / step + 1e-9), Math.ceil(most / step - 1e-9)];
   const ticks = Array.from({ length: last - first + 1 }, (_, place) => (first + place) * step);
-  return { low: first * step, high: last * step, ticks };
+  return { low: first * step, high: last * step, ticks, step };
 }

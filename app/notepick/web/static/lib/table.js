@@ -6,7 +6,7 @@ import { count } from "./format.js";
 const collator = new Intl.Collator("en", { numeric: true });
 
 /**
- * A column is {title, value(row), show(value, row), kind, rank(value)}. One without `value` cannot be sorted.
+ * A column is {title, value(row), show(value, row), kind, rank(value), highestFirst}. Sorting needs `value`.
  * With `detail(row)`, the first cell opens a further row.
  */
 export class Table {
@@ -19,7 +19,7 @@ export class Table {
     this.order = { column: columns.find((column) => column.title === sortBy), sign: -1 };
     this.heads = columns.map((column) => {
       const button = column.value && h("button", { class: "quiet", click: () => this.#sortBy(column) }, column.title);
-      return h("th", { scope: "col", class: column.kind }, button || column.title);
+      return h("th", { scope: "col", class: column.kind }, button || h("span", {}, column.title));
     });
     this.body = h("tbody");
     this.range = h("span", { class: "hint", "aria-live": "polite" });
@@ -74,7 +74,7 @@ export class Table {
   }
 
   #sortBy(column) {
-    const first = column.kind === "number" ? -1 : 1;
+    const first = column.highestFirst ? -1 : 1;
     this.order = { column, sign: column === this.order.column ? -this.order.sign : first };
     this.show(this.#rows);
   }
@@ -96,4 +96,4 @@ function sorted(rows, { value, rank = (same) => same }, sign) {
   });
 }
 
-export const numberColumn = (title, value, show) => ({ title, value, show, kind: "number" });
+export const numberColumn = (title, value, show) => ({ title, value, show, kind: "number", highestFirst: true });

@@ -2,7 +2,7 @@
 
 export class TypingError extends Error {
   constructor(input, remedy) {
-    super(`${input.labels[0].firstChild.textContent.trim()}: ${remedy}`);
+    super(`${input.labels[0].firstChild.textContent.split(":")[0].trim()}: ${remedy}`);
     this.input = input;
   }
 }

@@ -12,9 +12,8 @@ function gradeRank(label) {
 }
 
 export const ID = { title: "Listing", value: (row) => row.id };
-export const EXPECTED_RETURN = numberColumn("Expected return", (row) => row.expected_return, percent);
 export const FACTS = [
-  EXPECTED_RETURN,
+  numberColumn("Expected return", (row) => row.expected_return, percent),
   numberColumn("Default probability", (row) => row.default_probability, percent),
   numberColumn("Interest rate", (row) => row.annual_rate, finePercent),
   numberColumn("Months", (row) => row.term_months),

@@ -6,7 +6,7 @@ import { options } from "../lib/parts.js";
 import { TypingError, typedNumber, typedPercent } from "../lib/typed.js";
 import { announce, state } from "../state.js";
 
-const { model, kind, slider, typed } = $("#policy").elements;
+const { model, extrapolate, kind, slider, typed } = $("#policy").elements;
 const LABELS = {
   beta: "Caution: a higher β passes fewer, safer loans",
   precision: "Precision (%): the share of passing loans to be repaid",
@@ -16,9 +16,9 @@ const FIRST_BETA = 2;
 
 const tenthsOfPercent = (share) => Math.floor(share * 1000) / 10;
 
-export const chosenModel = () => model.value;
+/** This and the bar are given as the API's options. */
+export const chosenModel = () => ({ model: model.value, extrapolate: extrapolate.checked });
 
-/** As the API's option. */
 export function chosenBar() {
   if (kind.value === "beta") return { beta: typedNumber(typed, 1000) };
   const precision = typedPercent(typed);
@@ -57,6 +57,6 @@ export function startPolicy() {
     if (target === kind) changeKind();
     if (target === slider) typed.value = slider.value;
     if (target === typed) placeSlider();
-    announce(target === model ? "model" : "bar");
+    announce(target === model || target === extrapolate ? "model" : "bar");
   });
 }

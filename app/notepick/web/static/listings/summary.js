@@ -2,7 +2,8 @@
 
 import { server } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
-import { count, finePercent, percent, plural, shortPercent } from "../lib/format.js";
+import { h } from "../lib/dom.js";
+import { count, finePercent, percent, percentAtLeast, percentTick, plural } from "../lib/format.js";
 import { card, figures, notice } from "../lib/parts.js";
 
 const CROWDED = 600;
@@ -25,7 +26,7 @@ export function headline({ policy, expected_precision, results }) {
   const past =
     policy.precision === null
       ? "Too few past loans passed this bar to check it"
-      : `Past loans: ${percent(policy.precision)}, and at least ${percent(policy.precision_lower_bound)} with 95% confidence`;
+      : `Past loans: ${percent(policy.precision)}, and at least ${percentAtLeast(policy.precision_lower_bound)} with 95% confidence`;
   return figures(
     ["Pass the bar", `${count(passing.length)} of ${count(results.length)}`, `Default probability under ${percent(policy.threshold)}, and a positive return`],
     ["Expected to be repaid", percent(expected_precision), past],
@@ -54,13 +55,14 @@ export function priceAgainstRisk({ model, policy, results }) {
     {
       title: "Interest rate against risk",
       hint: `Loans toward the upper left pay more for the same risk. ${server.platforms[model.platform].title} version ${model.version}, trained on loans through ${model.trained_through}.`,
+      actions: h("a", { class: "onward", href: "#portfolio" }, "Turn a budget into an order →"),
     },
     chart({
       tall: true,
-      x: { title: "Default probability", format: shortPercent, include: [0] },
-      y: { title: "Interest rate", format: shortPercent },
+      x: { title: "Default probability", format: percentTick, include: [0] },
+      y: { title: "Interest rate", format: percentTick },
       series: [
-        series(scored.filter((row) => !row.recommend), { tone: "faint", name: "Does not pass" }),
+        series(scored.filter((row) => !row.recommend), { tone: "faint", name: "Fails" }),
         series(scored.filter((row) => row.recommend), { tone: "main", name: "Passes" }),
         series(best, { mark: "ring", tone: "accent", size: size * 2, name: "Best value: top tenth by expected return" }),
         { mark: "dashed", tone: "other", name: "The bar", points: bar },

@@ -4,10 +4,10 @@ import { score } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { downloadCsv } from "../lib/download.js";
 import { percent, plural, points } from "../lib/format.js";
-import { badge, card, options } from "../lib/parts.js";
+import { badge, card } from "../lib/parts.js";
 import { Table } from "../lib/table.js";
 import { Task } from "../lib/task.js";
-import { CSV_FACTS, EXPECTED_RETURN, FACTS, ID } from "./columns.js";
+import { CSV_FACTS, FACTS, ID } from "./columns.js";
 
 // Reasons make a reply about ten times larger, so a large release gets them only when a row is opened.
 const MOST_EXPLAINED_UNASKED = 1000;
@@ -25,8 +25,8 @@ const errorText = ({ field, message }) => (field && !message.includes(field) ? `
 
 function verdict(_, { error, recommend, warnings }) {
   if (error) return badge("bad", "Not scored");
-  const passes = recommend ? badge("main", "Passes") : badge("faint", "No");
-  return [passes, warnings?.length > 0 && badge("accent", plural(warnings.length, "warning"))];
+  const passes = recommend ? badge("main", "Passes") : badge("faint", "Fails");
+  return [passes, warnings?.length > 0 && [" ", badge("accent", plural(warnings.length, "warning"))]];
 }
 
 function mainReason(_, row) {
@@ -53,17 +53,19 @@ const table = new Table(
   "Listings",
   [
     ID,
-    { title: "Verdict", value: (row) => row.recommend, rank: (passes) => -passes, show: verdict },
+    { title: "Verdict", value: (row) => row.recommend, highestFirst: true, show: verdict, kind: "verdict" },
     ...FACTS,
     { title: "Main reason", show: mainReason, kind: "prose" },
   ],
-  { sortBy: EXPECTED_RETURN.title, detail, empty: "No listing is of this kind." },
+  { sortBy: "Verdict", detail, empty: "No listing is of this kind." },
 );
 const explaining = new Task(h("div"));
-const filter = h("select", { change: showRows }, options(Object.fromEntries(Object.keys(SHOWN).map((name) => [name, name]))));
+const filter = h("select", { change: showRows, "aria-label": "Show" }, Object.keys(SHOWN).map((name) => h("option", {}, name)));
 
 function showRows() {
-  return table.show(rows.filter(SHOWN[filter.value]));
+  // Sorting is stable, so ties stay best first.
+  const merit = (row) => row.expected_return ?? -1;
+  return table.show(rows.filter(SHOWN[filter.value]).sort((a, b) => merit(b) - merit(a)));
 }
 
 function explain() {
@@ -93,7 +95,6 @@ export function scoreTable(source, { model: { name, version }, results }) {
   }
   rows = results.map((result, place) => ({ ...result, place }));
   if (rows.length <= MOST_EXPLAINED_UNASKED) explain();
-  filter.ariaLabel = "Show";
   return card(
     {
       title: "Every listing",

@@ -20,7 +20,7 @@ function rescore(delayMs = 0) {
   const fetch = async (signal) => {
     await new Promise((resolve) => setTimeout(resolve, delayMs));
     signal.throwIfAborted();
-    const reply = await score(await source.read(), { model: chosenModel(), ...chosenBar() }, signal);
+    const reply = await score(await source.read(), { ...chosenModel(), ...chosenBar() }, signal);
     const { version } = reply.model;
     if (!evidenceByVersion.has(version)) {
       evidenceByVersion.set(version, (await call(versionPath(version), { signal })).evidence);

@@ -3,7 +3,7 @@
 import { server } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h, put } from "../lib/dom.js";
-import { MODELS, count, finePercent, percent, plural, ratio, shortPercent } from "../lib/format.js";
+import { MODELS, count, finePercent, percent, percentTick, plural, ratio } from "../lib/format.js";
 import { card, notice, options } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
 
@@ -16,7 +16,7 @@ const COLUMNS = [
   numberColumn("Loans", (row) => row.loans, count),
   numberColumn("Trained through", (row) => row.trained_through),
 ];
-const share = (title, include) => ({ title, format: shortPercent, include });
+const share = (title, include) => ({ title, format: percentTick, include });
 
 function calibration({ calibration: bins }) {
   const points = bins.map((bin) => [bin.predicted, bin.actual]);
@@ -67,7 +67,7 @@ function precision(model) {
 
 function againstGrades(model) {
   const series = cutsAndGrades(model, (cut) => [cut.precision, cut.mean_rate]);
-  const hint = "Where the line is above the dots, the model's loans paid more interest than grades that were as safe.";
+  const hint = "Where the line is above the dots, the model's loans had higher rates than grades that were as safe.";
   return card({ title: "Against the platform's grades", hint }, chart({ x: share("Repaid"), y: share("Mean interest rate"), series }));
 }
 
@@ -96,7 +96,7 @@ export function evidence({ version, platform, evidence }) {
   draw();
   const heading = {
     title: `${server.platforms[platform].title} ${version}`,
-    hint: `${plural(evidence.loans, "loan")} issued from ${evidence.issued_from} to ${evidence.issued_through}. Each figure is from loans held out of the fit. AUC is how well risk is ranked, and 0.5 is chance; compare a model with the grades in its own row, which rank the same loans.`,
+    hint: `${plural(evidence.loans, "loan")} issued from ${evidence.issued_from} to ${evidence.issued_through}. Each figure is from held-out loans of those same years, so later loans may do worse, and default rates allow for loans still running. AUC is how well risk is ranked, and 0.5 is chance; compare a model with the grades in its own row, which rank the same loans.`,
     actions: h("label", {}, "Show the curves of", select),
   };
   const rows = names.map((name) => ({ name: MODELS[name], ...evidence.models[name] }));

@@ -2,8 +2,9 @@
 
 import { server } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
-import { count, dollars, finePercent, shortPercent } from "../lib/format.js";
+import { count, dollars, finePercent, percent, percentTick } from "../lib/format.js";
 import { card } from "../lib/parts.js";
+import { Table } from "../lib/table.js";
 
 const DOLLAR_TICKS = new Intl.NumberFormat("en-US", {
   style: "currency",
@@ -12,6 +13,13 @@ const DOLLAR_TICKS = new Intl.NumberFormat("en-US", {
   maximumSignificantDigits: 3,
 });
 const dollarAxis = (title) => ({ title, format: DOLLAR_TICKS.format, include: [0] });
+
+const RISK_COLUMNS = [
+  { title: "Holding", show: (_, row) => row.name },
+  { title: "Expected return", kind: "number", show: (_, row) => percent(row.expected_return) },
+  { title: "Volatility", kind: "number", show: (_, row) => finePercent(row.volatility) },
+  { title: "Sharpe ratio", kind: "number", show: (_, row) => row.sharpe.toFixed(2) },
+];
 
 export function frontier(reply) {
   const series = (rows, style) => ({
@@ -26,12 +34,11 @@ export function frontier(reply) {
   return card(
     {
       title: "Return against risk",
-      hint: `The frontier is the most return found at each risk, inside your limits. This portfolio's volatility is ${finePercent(reply.volatility)}, and its lifetime Sharpe ratio ${reply.sharpe.toFixed(2)}.`,
+      hint: "The frontier is the most return found at each risk, inside your limits. The Sharpe ratio is over the loans' whole life, so it runs far above a fund's.",
     },
     chart({
-      tall: true,
-      x: { title: "Volatility", format: shortPercent },
-      y: { title: "Expected return", format: shortPercent },
+      x: { title: "Volatility", format: percentTick },
+      y: { title: "Expected return", format: percentTick },
       series: [
         series(reply.frontier, { mark: "line", tone: "faint", name: "Frontier" }),
         series(reply.frontier, { tone: "faint", size: 6 }),
@@ -39,6 +46,10 @@ export function frontier(reply) {
         series([reply], { tone: "main", size: 13, name: "This portfolio" }),
       ],
     }),
+    new Table("Return against risk", RISK_COLUMNS).show([
+      { ...reply, name: "This portfolio" },
+      { ...reply.equal_weight, name: "Equal weighting" },
+    ]),
   );
 }
 

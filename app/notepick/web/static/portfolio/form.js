@@ -2,6 +2,7 @@
 
 import { server } from "../lib/api.js";
 import { $, h, put } from "../lib/dom.js";
+import { percent } from "../lib/format.js";
 import { TypingError, typedDollars, typedPercent } from "../lib/typed.js";
 import { chosenBar, chosenModel } from "../listings/policy.js";
 import { on, state } from "../state.js";
@@ -23,7 +24,7 @@ export function chosenOptions(platform) {
   const [min, max] = [inputs.best.value || undefined, inputs.worst.value || undefined];
   return {
     budget,
-    model: chosenModel(),
+    ...chosenModel(),
     ...(followsBar() && chosenBar()),
     objective: inputs.objective.value,
     max_per_loan: typedDollars(inputs.max_per_loan, NOTE_DOLLARS),
@@ -51,6 +52,7 @@ function offerGrades() {
 
 export function startForm() {
   let candidatesChosen = false;
+  inputs.risk_free_rate.placeholder = percent(server.risk_free_rate);
   form.addEventListener("input", ({ target }) => {
     candidatesChosen ||= target === inputs.candidates;
     inputs.max_volatility.disabled = inputs.objective.value !== "max_return";

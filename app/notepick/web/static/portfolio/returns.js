@@ -3,7 +3,7 @@
 import { upload } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h, put } from "../lib/dom.js";
-import { chance, count, percent, shortPercent } from "../lib/format.js";
+import { chance, count, percent, percentTick } from "../lib/format.js";
 import { card, options } from "../lib/parts.js";
 import { Table } from "../lib/table.js";
 import { Task } from "../lib/task.js";
@@ -30,8 +30,8 @@ function compared(rows) {
     const points = outline(simulation.histogram);
     return [{ mark: "area", tone, points }, { mark: "line", tone, points, name }];
   });
-  const x = { title: "Yearly return", format: shortPercent };
-  const y = { title: "Outcomes per point of return", format: shortPercent };
+  const x = { title: "Yearly return", format: percentTick };
+  const y = { title: "Outcomes per point of return", format: percentTick };
   return [chart({ x, y, series }), new Table("Simulated returns", COLUMNS).show(rows)];
 }
 
@@ -44,11 +44,11 @@ export function returns({ allocations, model, options: used, simulation, equal_w
   const select = h("select", { change: stress }, options(STRESSES));
 
   function stress() {
-    const { risk_free_rate, paths, seed } = used;
+    const { extrapolate, risk_free_rate, paths, seed } = used;
     const request = {
       allocations: allocations.map(({ id, amount }) => ({ id, amount })),
       stress: Number(select.value) || select.value,
-      ...{ model: model.name, version: model.version, risk_free_rate, paths, seed },
+      ...{ model: model.name, version: model.version, extrapolate, risk_free_rate, paths, seed },
     };
     put(body, compared(calm));
     stressing.run(

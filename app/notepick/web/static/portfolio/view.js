@@ -11,11 +11,14 @@ import { chosenHoldings, chosenOptions, followsBar, form, startForm } from "./fo
 import { order, skipped } from "./order.js";
 import { returns } from "./returns.js";
 
+const CAUTION =
+  "These figures rest on the model's probabilities. An optimiser favours the loans that the model overrates, so real returns tend to be lower.";
+
 const output = $("#built");
 const building = new Task($("#plan-status"), output);
 
 async function fetchPortfolio(signal) {
-  if (!state.scores) throw new Error("The listings have not been scored yet. See the Listings tab.");
+  if (!state.scores) throw new Error("The listings are not scored yet. Wait, or put right what is reported above.");
   const options = chosenOptions(state.scores.model.platform);
   const listings = await state.source.read();
   const holdings = chosenHoldings() && (await snapshot(chosenHoldings()));
@@ -40,12 +43,14 @@ function show({ listings, text, reply }) {
   put(
     output,
     headline(reply),
+    h("p", { class: "hint" }, CAUTION),
     warnings,
     order(reply, text),
     h("div", { class: "pair" }, returns(reply, listings), frontier(reply)),
     h("div", { class: "pair" }, mixByGrade(reply), cashByMonth(reply)),
     skipped(reply),
   );
+  output.firstChild.scrollIntoView({ block: "nearest" });
 }
 
 function withdraw() {
