@@ -48,7 +48,7 @@ class Encoding(Struct, frozen=True):
 
 
 class View(Struct, frozen=True):
-    """What one model sees: some inputs, whether each of some words was used, then a score for all its words."""
+    """What one model sees: some inputs, whether each of some words was used, then a score for all words."""
 
     inputs: np.ndarray
     words: np.ndarray

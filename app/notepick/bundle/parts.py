@@ -60,9 +60,9 @@ class Blend(Struct, frozen=True, tag="blend"):
 
 
 class Calibration(Struct, frozen=True):
-    """Log odds of default = slope × score + the term's intercept + gap_shifts · the shares unknown."""
+    """Log odds of default = the term's slope × score + its intercept + gap_shifts · the shares unknown."""
 
-    slope: float
+    slopes: np.ndarray
     intercepts: np.ndarray
     gap_shifts: np.ndarray
 
@@ -108,6 +108,7 @@ class Bundle(Struct, frozen=True):
         for name, model in self.models.items():
             require(isinstance(model.core, Blend) == (name == "blend"), "a model's kind")
             require(self.evidence.models[name].cuts, "a model's evidence")
+            numbers(model.calibration.slopes, len(timing.terms))
             numbers(model.calibration.intercepts, len(timing.terms))
             numbers(model.calibration.gap_shifts, len(GAPS))
             if isinstance(model.core, Blend):

@@ -28,8 +28,8 @@ def classifier_scores(classifier: Classifier, x: Floats) -> Floats:
 def calibrated(
     calibration: Calibration, scores: Floats, known: Ints, states: Ints, gap_weights: Floats
 ) -> Floats:
-    slope, intercepts, shifts = calibration.slope, calibration.intercepts, calibration.gap_shifts
-    return _calibrated(scores, slope, intercepts, known, states, gap_weights, shifts)
+    slopes, intercepts, shifts = calibration.slopes, calibration.intercepts, calibration.gap_shifts
+    return _calibrated(scores, slopes, intercepts, known, states, gap_weights, shifts)
 
 
 @compiled
@@ -47,7 +47,7 @@ def _log_odds(chances: Floats) -> Floats:
 @compiled
 def _calibrated(
     scores: Floats,
-    slope: float,
+    slopes: Floats,
     intercepts: Floats,
     known: Ints,
     states: Ints,
@@ -56,7 +56,7 @@ def _calibrated(
 ) -> Floats:
     probability = np.empty(len(scores))
     for loan in range(len(scores)):
-        log_odds = slope * scores[loan] + intercepts[known[loan]]
+        log_odds = slopes[known[loan]] * scores[loan] + intercepts[known[loan]]
         for place in range(states.shape[1]):
             if states[loan, place] == UNKNOWN or states[loan, place] == UNSEEN:
                 for gap in range(len(shifts)):

@@ -11,28 +11,31 @@ from notepick.numeric import Bools, Floats, Ints
 from notepick.scoring.scorer import Scorer
 from notepick.training.sample import Sample
 
-_TERM_PENALTY = 1 / 0.15**2
+_LEVEL_PENALTY = 1 / 0.15**2
+_SLOPE_PENALTY = 1 / 0.08**2
 _GAP_LOANS = 4000
 
 
 def fit_calibration(scores: Floats, known: Ints, terms: int, defaulted: Bools, seen: Floats) -> Calibration:
-    """Platt's scaling with a shrunken level for each term.
+    """Platt's scaling with a shrunken level and slope for each term.
 
     A running loan counts as `seen` of a trial, so expected and actual defaults to date come out equal.
     """
     centre, spread = scores.mean(), scores.std() or 1.0
-    x = np.column_stack([(scores - centre) / spread, np.ones(len(scores)), np.eye(terms)[known]])
-    penalties = np.array([1.0, 0.01, *np.full(terms, _TERM_PENALTY)])
+    standard, of_term = (scores - centre) / spread, np.eye(terms)[known]
+    x = np.column_stack([standard, np.ones(len(scores)), standard[:, None] * of_term, of_term])
+    penalties = np.repeat([1.0, 0.01, _SLOPE_PENALTY, _LEVEL_PENALTY], [1, 1, terms, terms])
 
     def loss(theta: Floats) -> tuple[float, Floats]:
         log_odds = x @ theta
         value = seen @ np.logaddexp(0, log_odds) - log_odds[defaulted].sum() + penalties @ theta**2 / 2
         return value, (seen * expit(log_odds) - defaulted) @ x + penalties * theta
 
-    bounds = [(0, 3), (-10, 3), *[(None, None)] * terms]
-    theta = minimize(loss, np.zeros(terms + 2), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
-    slope = theta[0] / spread
-    return Calibration(float(slope), theta[1] + theta[2:] - slope * centre, np.zeros(len(GAPS)))
+    bounds = [(0, 3), (-10, 3), *[(None, None)] * 2 * terms]
+    theta = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
+    slopes, levels = theta[:2, None] + theta[2:].reshape(2, terms)
+    slopes = np.maximum(slopes, 0) / spread
+    return Calibration(slopes, levels - slopes * centre, np.zeros(len(GAPS)))
 
 
 def gap_fields(layout: Layout) -> dict[str, set[str]]:
@@ -81,7 +84,7 @@ def with_gap_shifts(bundle: Bundle, loans: Loans) -> Bundle:
         trusted = more.T * [*np.ones(len(GAPS)), len(GAPS)]  # the bare copy lacks every kind at once
         shifts = np.linalg.solve(trusted @ more + 1e-4 * np.eye(len(GAPS)), trusted @ lower)
         calibration = Calibration(
-            model.calibration.slope, model.calibration.intercepts - shifts @ gaps[0], shifts
+            model.calibration.slopes, model.calibration.intercepts - shifts @ gaps[0], shifts
         )
         models[name] = Model(model.core, calibration)
     return msgspec.structs.replace(bundle, models=models)

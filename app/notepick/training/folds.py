@@ -113,6 +113,6 @@ def _calibrate(
     known = np.searchsorted(terms, sample.term_months[rows])
     calibration = fit_calibration(scores, known, len(terms), sample.life.defaulted[rows], seen)
     probability = np.clip(
-        expit(calibration.slope * scores + calibration.intercepts[known]), SUREST, 1 - SUREST
+        expit(calibration.slopes[known] * scores + calibration.intercepts[known]), SUREST, 1 - SUREST
     )
     return Fitted(Model(core, calibration), settings, rows, probability, seen)
