@@ -13,6 +13,7 @@ from msgspec import Raw, Struct
 
 # A smaller payload has too few rows to gain, and a larger one would take too much memory as cells.
 _TURNED_BYTES = range(2**14, 2**22)
+_BLOCK_BYTES = 2**13
 
 _Rows = list[dict[str, Raw]]
 _Runs = list[tuple[list[str], list[list[Raw]]]]  # neighbouring rows with the same keys: (keys, columns)
@@ -38,7 +39,11 @@ class _Compressors(threading.local):
 
     def __init__(self) -> None:
         self.quick = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        self.tight = zstandard.ZstdCompressor(level=15, write_checksum=True)
+        # Among digits, a short match costs more than the digits would.
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            6, strategy=zstandard.STRATEGY_LAZY2, min_match=6, search_log=2, write_checksum=True
+        )
+        self.tight = zstandard.ZstdCompressor(compression_params=parameters)
 
 
 _compressors = _Compressors()
@@ -50,7 +55,15 @@ def pack(exchange: Exchange) -> bytes:
         exchange.options, listings or exchange.listings, exchange.holdings, reply or exchange.reply
     )
     data = msgspec.msgpack.encode((stored, listings is not None, reply is not None))
-    return (_compressors.quick if listings is None else _compressors.tight).compress(data)
+    if listings is None:
+        return _compressors.quick.compress(data)
+    # Each block has a code of its own, which then suits the few columns in it.
+    stream = _compressors.tight.compressobj(len(data))
+    blocks = [
+        stream.compress(data[start : start + _BLOCK_BYTES]) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        for start in range(0, len(data), _BLOCK_BYTES)
+    ]
+    return b"".join(blocks) + stream.flush()
 
 
 def unpack(blob: bytes) -> Exchange:
