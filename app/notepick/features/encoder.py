@@ -1,20 +1,24 @@
 """Loans to the numbers that models see."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from notepick.bundle.encoding import CORE_INPUTS, INSTALMENT, Encoding, Input, View
 from notepick.errors import BundleError
-from notepick.features.words import stems
+from notepick.features.words import LONGEST_WORD, first_words, is_word, stem
 from notepick.loans.cashflows import instalment
 from notepick.loans.columns import Layout, Loans
+from notepick.memo import Memo
 from notepick.numeric import Bools, Floats, Ints, compiled
 
 KNOWN, UNKNOWN, OUTSIDE, UNSEEN = range(4)
 """An input was given; or not; or lay beyond the training range; or was a label too rare to learn."""
 
 _NONE, _PAYMENT = -1, -2
+_BLOCK = 64
+_KNOT, _SCORE, _SLOPE, _RANGE = range(4)
 
 
 class Features(NamedTuple):
@@ -43,32 +47,30 @@ class Encoder:
             raise BundleError(
                 f"This bundle uses a field or label unknown to this release: {error}"
             ) from error
-        self._bounds = np.cumsum([0, *(table.shape[1] for table in tables)])
-        self._table = np.ascontiguousarray(np.hstack(tables))
+        self._table = _padded(tables)
         self._rate_unit = layout.rate_unit
-        self._vocabulary: dict[str, dict[str, int]] = {field: {} for field in encoding.vocabulary}
-        for number, (field, word) in enumerate(encoding.words):
-            self._vocabulary[field][word] = number
-        self._word_texts = np.repeat(np.arange(len(self._vocabulary)), [*map(len, self._vocabulary.values())])
+        self._numberers = {field: _numberer(encoding, field) for field in encoding.vocabulary}
+        self._word_texts = np.repeat(
+            np.arange(len(self._numberers)), [*map(len, encoding.vocabulary.values())]
+        )
 
     def encode(self, loans: Loans) -> Features:
         starts, words = [0], list[int]()
-        texts = [(loans.texts.get(field), known) for field, known in self._vocabulary.items()]
+        texts = [(loans.texts.get(field), number) for field, number in self._numberers.items()]
         for row in range(len(loans)):
-            for cells, known in texts:
+            for cells, number in texts:
                 if cells and (text := cells[row]):
-                    words += sorted([known[word] for word in stems(text) if word in known])
+                    words += map(number, first_words(text))
                 starts.append(len(words))
         return Features(
             *_encode(
                 loans.numbers,
                 self._sources,
                 self._rate_unit,
-                self._bounds,
                 self._table,
                 self.encoding.fill,
                 np.array(starts, dtype=np.int64),
-                np.array(words, dtype=np.int32),
+                np.fromiter(words, np.int32, len(words)),
                 self.encoding.idf,
                 len(texts),
             )
@@ -81,7 +83,15 @@ class Encoder:
 def raw_values(loans: Loans, one: Input) -> Floats:
     """An input before it is mapped to a score."""
     core = [Input(loans.layout.roles[role]) for role in ("rate", "term", "amount")]
-    return _raw_column(loans.numbers, _sources([*core, one], loans.layout), loans.layout.rate_unit)
+    return _raw(loans.numbers, _sources([*core, one], loans.layout), loans.layout.rate_unit)[:, -1]
+
+
+def _numberer(encoding: Encoding, field: str) -> Callable[[str], int]:
+    """A word of this text to the number of its stem, or _NONE."""
+    numbers = {known: number for number, (of, known) in enumerate(encoding.words) if of == field}
+    return Memo(
+        lambda word: numbers.get(stem(word), _NONE) if is_word(word) else _NONE, 50_000, LONGEST_WORD
+    ).__getitem__
 
 
 def _sources(inputs: list[Input], layout: Layout) -> Ints:
@@ -104,20 +114,29 @@ def _table(one: Input, encoding: Encoding, layout: Layout) -> Floats:
     return np.array([one.knots, one.scores])
 
 
-@compiled
-def _raw(row: Floats, sources: Ints, place: int, rate_unit: float) -> float:
-    top, bottom = sources[place, 0], sources[place, 1]
-    if top == _PAYMENT:
-        value = row[sources[2, 0]] * instalment(row[sources[0, 0]] * rate_unit, row[sources[1, 0]])
-    else:
-        value = row[top]
-    # One is added because an income or a credit limit can be zero.
-    return float(value if bottom == _NONE else value / (abs(row[bottom]) + 1))
+def _padded(tables: list[Floats]) -> Floats:
+    """[input, row, knot]. All are as long, so that finding a value's knot takes no branch."""
+    padded = np.zeros((len(tables), 4, 16 * -(-max(table.shape[1] for table in tables) // 16)))
+    padded[:, _KNOT] = np.inf
+    for rows, (knots, scores) in zip(padded, tables, strict=True):
+        rows[_KNOT, : len(knots)], rows[_SCORE, : len(knots)] = knots, scores
+        rows[_SLOPE, : len(knots) - 1] = np.nan_to_num(np.diff(scores) / np.diff(knots))
+        rows[_RANGE, :2] = knots[[0, -1]] + abs(knots[[0, -1]]) * [-1e-6, 1e-6]
+    return padded
 
 
 @compiled
-def _raw_column(numbers: Floats, sources: Ints, rate_unit: float) -> Floats:
-    return np.array([_raw(row, sources, len(sources) - 1, rate_unit) for row in numbers])
+def _raw(numbers: Floats, sources: Ints, rate_unit: float) -> Floats:
+    raw = np.empty((len(numbers), len(sources)))
+    rate, term, amount = sources[0, 0], sources[1, 0], sources[2, 0]
+    for loan in range(len(numbers)):
+        payment = numbers[loan, amount] * instalment(numbers[loan, rate] * rate_unit, numbers[loan, term])
+        for place in range(len(sources)):
+            top, bottom = sources[place, 0], sources[place, 1]
+            value = payment if top == _PAYMENT else numbers[loan, top]
+            # One is added because an income or a credit limit can be zero.
+            raw[loan, place] = value if bottom == _NONE else value / (abs(numbers[loan, bottom]) + 1)
+    return raw
 
 
 @compiled
@@ -125,7 +144,6 @@ def _encode(
     numbers: Floats,
     sources: Ints,
     rate_unit: float,
-    bounds: Ints,
     table: Floats,
     fill: Floats,
     starts: Ints,
@@ -134,49 +152,50 @@ def _encode(
     texts: int,
 ) -> tuple[Floats, Ints, Ints, Ints, Floats]:
     inputs = len(sources)
+    starts, words, tfidf = _tfidf(starts, words, idf)
     values = np.empty((len(numbers), inputs), dtype=np.float32)
     states = np.zeros((len(numbers), inputs + texts), dtype=np.int8)
     for loan in range(len(numbers)):
-        row = numbers[loan]
+        if loan % _BLOCK == 0:
+            raw = _raw(numbers[loan : loan + _BLOCK], sources, rate_unit)
         for place in range(inputs):
-            score = value = _raw(row, sources, place, rate_unit)
-            if not np.isnan(value):
-                first, last = bounds[place], bounds[place + 1] - 1
-                knot = first
-                for later in range(first + 1, last + 1):
-                    knot += table[0, later] <= value
-                score = table[1, knot]
-                if knot < last and value > table[0, knot]:
-                    along = (value - table[0, knot]) / (table[0, knot + 1] - table[0, knot])
-                    score += along * (table[1, knot + 1] - score)
-                elif abs(value - table[0, knot]) > 1e-6 * abs(value):
-                    states[loan, place] = OUTSIDE
-            if np.isnan(score):
+            value, knot = raw[loan % _BLOCK, place], -1
+            for later in range(table.shape[2]):
+                knot += table[place, _KNOT, later] <= value
+            knot = max(knot, 0)
+            past, slope = value - table[place, _KNOT, knot], table[place, _SLOPE, knot]
+            score = table[place, _SCORE, knot] + max(past, 0.0) * slope
+            if np.isnan(value) or np.isnan(score):
                 states[loan, place] = UNKNOWN if np.isnan(value) else UNSEEN
                 score = fill[place, CORE_INPUTS]
                 for core in range(CORE_INPUTS):
                     score += fill[place, core] * values[loan, core]
+            elif not table[place, _RANGE, 0] <= value <= table[place, _RANGE, 1]:
+                states[loan, place] = OUTSIDE
             values[loan, place] = score
         for text in range(texts):
             if starts[loan * texts + text] == starts[loan * texts + text + 1]:
                 states[loan, inputs + text] = UNKNOWN
-    new_starts, distinct, tfidf = _tfidf(starts, words, idf)
-    return values, states, new_starts, distinct, tfidf
+    return values, states, starts, words, tfidf
 
 
 @compiled
 def _tfidf(starts: Ints, words: Ints, idf: Floats) -> tuple[Ints, Ints, Floats]:
-    """(1 + log count) × idf for each distinct word of each sorted text, scaled to length 1."""
+    """(1 + log count) × idf for each distinct known word of each text, scaled to length 1."""
     new_starts, distinct = np.zeros_like(starts), np.empty_like(words)
-    tfidf, size = np.empty(len(words)), 0
+    tfidf, counts, size = np.empty(len(words)), np.zeros(len(idf), np.int32), 0
     for text in range(len(starts) - 1):
-        count, squares = 0, 0.0
-        for at in range(starts[text], starts[text + 1]):
-            count += 1
-            if at + 1 == starts[text + 1] or words[at + 1] != words[at]:
-                distinct[size], tfidf[size] = words[at], (1 + np.log(count)) * idf[words[at]]
-                squares += tfidf[size] ** 2
-                size, count = size + 1, 0
+        for word in words[starts[text] : starts[text + 1]]:
+            if word != _NONE:
+                distinct[size] = word
+                size += counts[word] == 0
+                counts[word] += 1
+        distinct[new_starts[text] : size].sort()
+        squares = 0.0
+        for at in range(new_starts[text], size):
+            tfidf[at] = (1 + np.log(counts[distinct[at]])) * idf[distinct[at]]
+            squares += tfidf[at] ** 2
+            counts[distinct[at]] = 0
         for at in range(new_starts[text], size):
             tfidf[at] /= np.sqrt(squares)
         new_starts[text + 1] = size

@@ -1,6 +1,6 @@
 """JSON and JSON Lines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
@@ -12,6 +12,8 @@ from notepick.files.limits import Limits
 _CONTAINERS_PER_ROW = 4
 _VALUES_PER_ROW = 200
 _SMALL_BYTES = 2**22
+
+Decoder = Callable[[bytes], Any]
 
 
 class Document(NamedTuple):
@@ -27,14 +29,14 @@ class BadLine(NamedTuple):
     message: str
 
 
-def decode(data: bytes, limits: Limits) -> Any:
+def decode(data: bytes, limits: Limits, decoder: Decoder = msgspec.json.decode) -> Any:
     """Raises ValueError if it is not JSON."""
     if len(data) > _SMALL_BYTES:
         # Decoded, a flood of tiny values would take thirty times its size.
         limits.check_rows((data.count(b"{") + data.count(b"[")) // _CONTAINERS_PER_ROW)
         limits.check_rows(data.count(b",") // _VALUES_PER_ROW)
     try:
-        return msgspec.json.decode(data)
+        return decoder(data)
     except RecursionError:
         raise InputError("The JSON is nested too deeply. Listings are at most four levels deep.") from None
     except msgspec.DecodeError as error:

@@ -11,8 +11,10 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, cast
 
+import msgspec
+
 from notepick.errors import InputError
-from notepick.files.documents import Document, decode, read_documents
+from notepick.files.documents import Decoder, Document, decode, read_documents
 from notepick.files.limits import UNLIMITED, Limits
 from notepick.files.table import Known, Table
 
@@ -23,11 +25,13 @@ _WRAPPERS = 2  # a zip inside a gzip, as when a client compresses its upload
 _DAMAGE = (EOFError, OSError, RuntimeError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
-def read_payload(payload: bytes, known: Known, limits: Limits) -> Iterable[Table | Document]:
+def read_payload(
+    payload: bytes, known: Known, limits: Limits, decoder: Decoder = msgspec.json.decode
+) -> Iterable[Table | Document]:
     limits.check_body(len(payload))
     if payload.startswith((b"{", b"[")):
         try:
-            return (Document(decode(payload, limits)),)
+            return (Document(decode(payload, limits, decoder)),)
         except ValueError:
             pass  # JSON Lines, another encoding, or a fault that the stream's reader will name
     return read_stream(io.BytesIO(payload), known, limits)

@@ -120,7 +120,7 @@ class Field(Column):
 
 def shown(cell: object) -> str:
     """A cell for a message: short, and quoted if it is text."""
-    text = "a list or an object" if isinstance(cell, list | dict) else repr(cell)
+    text = "a list or an object" if isinstance(cell, list | dict) else repr(cell).removesuffix(".0")
     return text if len(text) <= 40 else text[:39] + "…"
 
 

@@ -7,25 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from notepick.memo import Memo
 from notepick.numeric import Floats
 from notepick.platforms.cells import Style
 from notepick.platforms.fields import Field, squeeze
-
-
-class Memo(dict[Any, Any]):
-    """A function's recent results by argument. Long arguments are not kept, so memory stays bounded."""
-
-    def __init__(self, function: Callable[[Any], Any], entries: int, longest: int) -> None:
-        self.function, self.entries, self.longest = function, entries, longest
-
-    def __missing__(self, key: Any) -> Any:
-        result = self.function(key)
-        size = sum(map(len, key), len(key)) if type(key) is tuple else len(key) if type(key) is str else None
-        if size is not None and size <= self.longest:  # numbers are not kept, since True equals 1
-            if len(self) >= self.entries:
-                self.clear()
-            self[key] = result
-        return result
 
 
 def parsers(fields: Sequence[Field], style: Style) -> dict[str, Memo]:
@@ -75,8 +60,8 @@ class Plan:
         self.id = next((place for place, field in found if field is form.id), None)
         self.texts = {f.name: place for place, f in reversed(found) if f.kind == "text" and f is not form.id}
         self.spelling = _spelling(form, {field.name: names[place] for place, field in reversed(found)})
-        self.pick_plain = _picker([names[place] for place in self.sources[: self.plain]])
-        self.pick_other = _picker([names[place] for place in self.sources[self.plain :]])
+        self.pick_plain = _picker(self.sources[: self.plain])
+        self.pick_other = _picker(self.sources[self.plain :])
         self.json_parsers = [form.json_parsers[field.name] for field in self.fields]
         cell_of = {field.name: cell for cell, field in enumerate(self.fields)}
         self.rate_cell = cell_of.get(form.rate)
@@ -103,9 +88,9 @@ def _rule(form: Form, field: Field, cell_of: dict[str, int]) -> list[float]:
     ]
 
 
-def _picker(names: list[str]) -> Callable[[dict[str, Any]], tuple[Any, ...]]:
-    """`itemgetter` returns no tuple for fewer than two names."""
-    return itemgetter(*names) if len(names) > 1 else lambda record: tuple(record[name] for name in names)
+def _picker(places: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    """`itemgetter` returns no tuple for fewer than two places."""
+    return itemgetter(*places) if len(places) > 1 else lambda row: tuple(row[place] for place in places)
 
 
 def _spelling(form: Form, given: dict[str, str]) -> dict[str, str]:

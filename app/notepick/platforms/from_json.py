@@ -1,31 +1,45 @@
 """JSON records to rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain, cycle
 from operator import getitem
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from notepick.files.documents import BadLine
 from notepick.numeric import Floats
 from notepick.platforms.cells import Style
 from notepick.platforms.forms import Form, Plan
 from notepick.platforms.rows import Rows, clean_ids, clean_text, join, validate
+from notepick.platforms.shapes import Record
 from notepick.schemas.score import RowError
 
 _NUMBERS = list[float | None]
 _STYLE = Style()
 
+_Values = list[tuple[Any, ...]]
+
+
+def keys_of(record: object) -> tuple[str, ...] | None:
+    """None if it is not an object."""
+    if isinstance(record, Record):
+        return record.__struct_encode_fields__
+    return tuple(record) if isinstance(record, dict) else None
+
 
 def read_records(records: list[Any], form: Form, nested: tuple[str, ...], text_chars: int) -> Rows:
     """Records with the same keys share a plan, and a release has one or a few sets of keys."""
+    if records and isinstance(first := records[0], Record):
+        plan = first.plan if first.plan.form is form else form.plans[keys_of(first)]
+        return _read_values(list(map(astuple, records)), plan, text_chars, typed=plan is first.plan)
     for key in nested:
         for record in records:
             if isinstance(record, dict) and isinstance(record.get(key), dict):
                 record.update(record.pop(key))
-    shapes = [tuple(record) if isinstance(record, dict) else None for record in records] or [()]
+    shapes = list(map(keys_of, records)) or [()]
     if shapes.count(shapes[0]) == len(shapes):
         return _read_alike(records, shapes[0], form, text_chars)
     groups: dict[tuple[str, ...] | None, list[int]] = {}
@@ -36,39 +50,43 @@ def read_records(records: list[Any], form: Form, nested: tuple[str, ...], text_c
 
 
 def _read_alike(records: list[Any], keys: tuple[str, ...] | None, form: Form, text_chars: int) -> Rows:
-    plan: Plan = form.plans[keys or ()]
-    rows = validate(plan, _cells(records, plan), lambda row, place: records[row][plan.names[place]], _STYLE)
-    if keys is None:
-        for row, record in enumerate(records):
-            message = record.message if isinstance(record, BadLine) else "The row is not a JSON object."
-            rows.errors[row] = RowError(None, message)
-    if plan.id is None:
-        rows.ids = [None] * len(records)
-    else:
-        rows.ids = clean_ids(rows, [record[plan.names[plan.id]] for record in records])
-    for name, place in plan.texts.items():
-        key = plan.names[place]
-        rows.texts[name] = [clean_text(record[key], text_chars) for record in records]
+    if keys is not None:
+        return _read_values(list(map(tuple, map(dict.values, records))), form.plans[keys], text_chars)
+    rows = _read_values([()] * len(records), form.plans[()], text_chars)
+    for row, record in enumerate(records):
+        message = record.message if isinstance(record, BadLine) else "The row is not a JSON object."
+        rows.errors[row] = RowError(None, message)
     return rows
 
 
-def _cells(records: list[Any], plan: Plan) -> Floats:
-    size, plain = len(records), plan.plain
-    cells = np.empty((size, len(plan.fields)))
-    try:
-        # msgspec lets only numbers and nulls through, and numpy reads a null as NaN.
-        numbers: Any = msgspec.convert(list(chain.from_iterable(map(plan.pick_plain, records))), _NUMBERS)
-    except msgspec.ValidationError:
-        numbers = _parsed(records, plan.pick_plain, plan.json_parsers[:plain])
-    others = _parsed(records, plan.pick_other, plan.json_parsers[plain:])
-    cells[:, :plain] = np.fromiter(numbers, np.float64, len(numbers)).reshape(size, plain)
-    cells[:, plain:] = np.fromiter(others, np.float64, len(others)).reshape(size, len(plan.fields) - plain)
+def _read_values(values: _Values, plan: Plan, text_chars: int, typed: bool = False) -> Rows:
+    """`typed` says that every plain cell is already known to be a number or null."""
+    rows = validate(plan, _cells(values, plan, typed), lambda row, place: values[row][place], _STYLE)
+    rows.ids = [None] * len(values) if plan.id is None else clean_ids(rows, [row[plan.id] for row in values])
+    for name, place in plan.texts.items():
+        rows.texts[name] = [clean_text(row[place], text_chars) for row in values]
+    return rows
+
+
+def _cells(values: _Values, plan: Plan, typed: bool) -> Floats:
+    size, plain, others = len(values), plan.plain, len(plan.fields) - plan.plain
+    numbers: Iterable[Any] = chain.from_iterable(map(plan.pick_plain, values))
+    if not typed:
+        try:
+            # msgspec lets only numbers and nulls through, and numpy reads a null as NaN.
+            numbers = msgspec.convert(list(numbers), _NUMBERS)
+        except msgspec.ValidationError:
+            numbers = _parsed(values, plan.pick_plain, plan.json_parsers[:plain])
+    parsed = _parsed(values, plan.pick_other, plan.json_parsers[plain:])
+    cells = np.empty((size, plain + others))
+    cells[:, :plain] = np.fromiter(numbers, np.float64, size * plain).reshape(size, plain)
+    cells[:, plain:] = np.fromiter(parsed, np.float64, size * others).reshape(size, others)
     return cells
 
 
-def _parsed(records: list[Any], pick: Callable[[Any], tuple[Any, ...]], parsers: list[Any]) -> list[float]:
+def _parsed(values: _Values, pick: Callable[[Any], tuple[Any, ...]], parsers: list[Any]) -> list[float]:
     try:
-        return list(map(getitem, cycle(parsers), chain.from_iterable(map(pick, records))))
+        return list(map(getitem, cycle(parsers), chain.from_iterable(map(pick, values))))
     except TypeError:  # a list or an object, which no memo can hold
-        cells = chain.from_iterable(map(pick, records))
+        cells = chain.from_iterable(map(pick, values))
         return [parser.function(cell) for parser, cell in zip(cycle(parsers), cells)]

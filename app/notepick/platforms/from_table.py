@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from notepick.files.arrow import from_strings, take, to_bools, to_numpy
 from notepick.files.table import Table, is_remark
+from notepick.memo import Memo
 from notepick.numeric import Bools, Floats
 from notepick.platforms.cells import infer_style
 from notepick.platforms.fields import Field
-from notepick.platforms.forms import Form, Memo, Plan, parsers
+from notepick.platforms.forms import Form, Plan, parsers
 from notepick.platforms.rows import Rows, clean_ids, clean_text, validate
 from notepick.schemas.score import RowError
 

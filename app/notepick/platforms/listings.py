@@ -14,13 +14,17 @@ from notepick.platforms.platform import Platform
 from notepick.platforms.reading import opened, read_rows, read_whole
 from notepick.platforms.registry import known, named
 from notepick.platforms.rows import Rows
+from notepick.platforms.shapes import Shapes
 
 _FORM = attrgetter("listing_form")
+_SHAPES = Shapes()
 
 
 def read_listings(payload: bytes, platform: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Listings:
     """Listings in any format. Raises InputError if the whole is unreadable; a bad row only gets an error."""
-    parts = read_rows(read_payload(payload, known, limits), named(platform), _FORM, limits)
+    parts = read_rows(
+        read_payload(payload, known, limits, _SHAPES.decode), named(platform), _FORM, limits, _SHAPES
+    )
     return _listings(*read_whole(parts), rows_before=0)
 
 

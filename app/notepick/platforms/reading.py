@@ -15,10 +15,11 @@ from notepick.files.table import Table
 from notepick.platforms.cells import Style
 from notepick.platforms.fields import month
 from notepick.platforms.forms import Form, parsers
-from notepick.platforms.from_json import read_records
+from notepick.platforms.from_json import keys_of, read_records
 from notepick.platforms.platform import Platform
 from notepick.platforms.registry import PLATFORMS, detect
 from notepick.platforms.rows import Rows, join
+from notepick.platforms.shapes import Shapes
 
 _Part = TypeVar("_Part")
 _REPLY = month("date", "date of the reply")
@@ -30,6 +31,7 @@ def read_rows(
     asked: Platform | None,
     form_of: Callable[[Platform], Form],
     limits: Limits,
+    shapes: Shapes | None = None,
 ) -> Iterator[tuple[Platform, Rows]]:
     """At least one, even for an empty release."""
     platform, tables, count, lines = None, None, 0, 0
@@ -39,9 +41,11 @@ def read_rows(
             records, likely, reply_month = _records(part.value)
             limits.check_rows(count := count + len(records))
             if platform is None:
-                first = next((record for record in records if isinstance(record, dict) and record), ())
-                platform = detect(tuple(first), asked, likely)
+                platform = detect(next(filter(None, map(keys_of, records)), ()), asked, likely)
             rows = read_records(records, form_of(platform), platform.nested, limits.text_chars)
+            # A struct would not show nested fields.
+            if shapes and rows.plan.complete and not platform.nested and isinstance(records[0], dict):
+                shapes.learn(part.value, records, rows.plan)
         else:
             from notepick.platforms.from_table import TableReader  # loads pyarrow
 

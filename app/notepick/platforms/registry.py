@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from notepick.errors import InputError
+from notepick.memo import Memo
 from notepick.platforms import definitions
 from notepick.platforms.fields import shown
-from notepick.platforms.forms import Memo, name_key
+from notepick.platforms.forms import name_key
 from notepick.platforms.platform import Platform
 
 PLATFORMS: Mapping[str, Platform] = {

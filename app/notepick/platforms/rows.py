@@ -158,7 +158,7 @@ def _message(field: Field, name: str, cell: object, fault: int, style: Style) ->
 
 
 def clean_text(cell: object, longest: int) -> str | None:
-    if cell is None or isinstance(cell, list | dict):
+    if cell is None or isinstance(cell, (list, dict)):
         return None
     text = str(cell)[:longest]
     return None if text.strip().lower() in BLANKS else text

@@ -5,6 +5,7 @@ import numpy as np
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import RISK_FREE_RATE, excess_returns
+from notepick.numeric import Bools, Floats, compiled
 from notepick.schemas.score import Result, ScoreOptions, ScoreReply
 from notepick.scoring.cautions import extrapolation_warning, input_warnings
 from notepick.scoring.reasons import main_reasons
@@ -15,37 +16,23 @@ def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id:
     policy = scorer.policy(options.model, options.beta, options.precision)
     loans = listings.loans
     assessment = scorer.assess(loans, options.model)
-    rows = zip(
-        listings.valid_rows,
-        assessment.default_probability.tolist(),
-        assessment.expected_return.tolist(),
-        assessment.outcomes.annual_rate.tolist(),
-        assessment.outcomes.term_months.tolist(),
-        loans.labels(loans.layout.roles["sub_grade"]),
-        assessment.extrapolated.tolist(),
-        strict=True,
+    probability, expected, outcomes, extrapolated, _ = assessment
+    recommend, rate, picked, repaid = _flags(
+        probability, expected, outcomes.annual_rate, extrapolated, policy.threshold, options.extrapolate
     )
-    states, width = assessment.features.states.tobytes(), assessment.features.states.shape[1]
-    cautions: dict[bytes, list[str]] = {}
-    results, picked, repaid = list[Result](), 0, 0.0
-    for row, probability, expected, rate, term, grade, extrapolated in rows:
-        state = states[len(results) * width : (len(results) + 1) * width]
-        if state not in cautions:
-            cautions[state] = input_warnings(scorer.encoder, state, listings.spelling)
-        warnings = [*listings.row_warnings.get(row, ()), *cautions[state]]
-        if extrapolated:
-            warnings.append(extrapolation_warning(scorer, term, options.extrapolate))
-        recommend = (
-            probability < policy.threshold and expected > 0 and (options.extrapolate or not extrapolated)
+    results = list(
+        map(
+            Result,
+            [listings.ids[row] for row in listings.valid_rows] if listings.errors else listings.ids,
+            probability.tolist(),
+            recommend.tolist(),
+            expected.tolist(),
+            _warnings(scorer, listings, assessment, options.extrapolate),
+            rate.tolist(),
+            outcomes.term_months.tolist(),
+            loans.labels(loans.layout.roles["sub_grade"]),
         )
-        if recommend:
-            picked, repaid = picked + 1, repaid + 1 - probability
-        # Twelve places drop the noise of turning a percentage into a fraction.
-        results.append(
-            Result(
-                listings.ids[row], probability, recommend, expected, warnings, round(rate, 12), term, grade
-            )
-        )
+    )
     if options.explain:
         _explain(results, scorer, loans, assessment)
     if listings.errors:
@@ -58,6 +45,27 @@ def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id:
     return ScoreReply(
         request_id, scorer.reference(options.model), policy, precision, scorer.warnings(listings), results
     )
+
+
+@compiled
+def _flags(
+    probability: Floats, expected: Floats, rate: Floats, extrapolated: Bools, threshold: float, accepted: bool
+) -> tuple[Bools, Floats, int, float]:
+    """The flags; the rates, less the noise of dividing by 100; the loans flagged, and how many will repay."""
+    recommend = (probability < threshold) & (expected > 0) & (accepted | ~extrapolated)
+    return recommend, np.rint(rate * 1e12) / 1e12, int(recommend.sum()), (recommend * (1 - probability)).sum()
+
+
+def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, accepted: bool) -> list[list[str]]:
+    warnings = input_warnings(scorer.encoder, assessment.features.states, listings.spelling)
+    if listings.row_warnings:
+        for place, row in enumerate(listings.valid_rows):
+            warnings[place][:0] = listings.row_warnings.get(row, ())
+    for place in assessment.extrapolated.nonzero()[0]:
+        warnings[place].append(
+            extrapolation_warning(scorer, assessment.outcomes.term_months[place], accepted)
+        )
+    return warnings
 
 
 def _explain(results: list[Result], scorer: Scorer, loans: Loans, assessment: Assessment) -> None:
