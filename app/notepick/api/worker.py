@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from starlette.exceptions import HTTPException
 
 from notepick.api.access import needs_keys
 from notepick.api.audit import AuditWriter
+from notepick.api.batches import Batches
 from notepick.api.lanes import Lane
 from notepick.api.logs import RequestLog, log, log_failure
 from notepick.api.metrics import Metrics
@@ -15,6 +17,7 @@ from notepick.errors import UnavailableError
 from notepick.schemas.service import Key
 from notepick.services.keys import digest, valid_keys
 from notepick.services.records import prune_records
+from notepick.services.scoring import score_payloads
 from notepick.services.service import Service
 
 FOLLOW_SECONDS = 1
@@ -27,6 +30,7 @@ class Worker:
     def __init__(self, service: Service) -> None:
         settings = service.settings
         self.service = service
+        self.quick_scores = Batches(partial(score_payloads, service))
         self.scoring = Lane(threads=1, most_jobs=settings.max_queue)
         self.building = Lane(threads=1, most_jobs=settings.max_queue)  # portfolios, drift, bundles
         self.lookups = Lane(threads=4, most_jobs=max(settings.max_queue, 128))

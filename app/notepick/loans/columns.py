@@ -78,6 +78,18 @@ class Loans:
     numbers: Floats  # [loan, layout.index], C order, in the platform's units; NaN is unknown
     texts: Mapping[str, Sequence[str | None]]  # a column that is absent may be left out
 
+    @classmethod
+    def joined(cls, parts: Sequence["Loans"]) -> "Loans":
+        """All are of one platform."""
+        if len(parts) == 1:
+            return parts[0]
+        texts = {
+            name: [cell for part in parts for cell in part.texts.get(name) or [None] * len(part)]
+            for name in {name for part in parts for name in part.texts}
+        }
+        ids = [name for part in parts for name in part.ids]
+        return cls(parts[0].layout, ids, np.concatenate([part.numbers for part in parts]), texts)
+
     def __len__(self) -> int:
         return len(self.numbers)
 

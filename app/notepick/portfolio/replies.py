@@ -199,10 +199,11 @@ def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amount
         *(f"{n} of {len(held)} loans: {text}" for text, n in extended.items()),
     ]
 
-    cautions = input_warnings(scorer.encoder, assessment.features.states[held], listings.spelling)
+    states = list(map(bytes, assessment.features.states[held]))
+    cautions = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
     each = [
-        [*listings.row_warnings.get(rows[place], ()), *texts]
-        for place, texts in zip(held.tolist(), cautions, strict=True)
+        [*listings.row_warnings.get(rows[place], ()), *cautions[state]]
+        for place, state in zip(held.tolist(), states, strict=True)
     ]
     for text, count in Counter(chain.from_iterable(each)).most_common(1):
         found.append(

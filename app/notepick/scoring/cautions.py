@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder
-from notepick.numeric import Ints
+from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder, Features
 from notepick.scoring.scorer import Scorer
 
 _MESSAGES = {
@@ -14,17 +13,18 @@ _MESSAGES = {
 }
 
 
-def input_warnings(encoder: Encoder, states: Ints, spelling: Mapping[str, str]) -> list[list[str]]:
-    """For each row of `Features.states`. Most rows are alike."""
-    rows = states.view(f"V{states.shape[1]}").ravel().tolist()
-    found = {
-        row: [
-            f"{message}: {', '.join([spelling.get(name, name) for name in names])}."
-            for message, names in _fields(encoder, row)
-        ]
-        for row in set(rows)
-    }
-    return [found[row].copy() for row in rows]
+def state_rows(features: Features) -> list[bytes]:
+    """Each loan's states, as a key by which loans that are alike share their warnings."""
+    rows: list[bytes] = features.states.view(f"V{features.states.shape[1]}").ravel().tolist()
+    return rows
+
+
+def input_warnings(encoder: Encoder, states: bytes, spelling: Mapping[str, str]) -> list[str]:
+    """`states` is one row of `Features.states`."""
+    return [
+        f"{message}: {', '.join([spelling.get(name, name) for name in names])}."
+        for message, names in _fields(encoder, states)
+    ]
 
 
 def extrapolation_warning(scorer: Scorer, term_months: int, accepted: bool) -> str:

@@ -1,5 +1,9 @@
 """Listings and options to the reply of `POST /v1/score`."""
 
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
 import numpy as np
 
 from notepick.loans.columns import Loans
@@ -7,27 +11,37 @@ from notepick.loans.listings import Listings
 from notepick.loans.returns import RISK_FREE_RATE, excess_returns
 from notepick.numeric import Bools, Floats, compiled
 from notepick.schemas.score import Result, ScoreOptions, ScoreReply
-from notepick.scoring.cautions import extrapolation_warning, input_warnings
+from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.reasons import main_reasons
 from notepick.scoring.scorer import Assessment, Scorer
 
 
 def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id: str) -> ScoreReply:
-    policy = scorer.policy(options.model, options.beta, options.precision)
-    loans = listings.loans
+    return score_together(scorer, [(request_id, listings)], options)[0]
+
+
+def score_together(
+    scorer: Scorer, requests: Sequence[tuple[str, Listings]], options: ScoreOptions
+) -> list[ScoreReply]:
+    """A reply for each (request id, listings). A loan's score does not depend on the others."""
+    model, policy = (
+        scorer.reference(options.model),
+        scorer.policy(options.model, options.beta, options.precision),
+    )
+    loans = Loans.joined([listings.loans for _, listings in requests])
     assessment = scorer.assess(loans, options.model)
-    probability, expected, outcomes, extrapolated, _ = assessment
-    recommend, rate, picked, repaid = _flags(
+    probability, expected, outcomes, extrapolated, features = assessment
+    recommend, rate = _flags(
         probability, expected, outcomes.annual_rate, extrapolated, policy.threshold, options.extrapolate
     )
     results = list(
         map(
             Result,
-            [listings.ids[row] for row in listings.valid_rows] if listings.errors else listings.ids,
+            repeat(""),
             probability.tolist(),
             recommend.tolist(),
             expected.tolist(),
-            _warnings(scorer, listings, assessment, options.extrapolate),
+            repeat(None),
             rate.tolist(),
             outcomes.term_months.tolist(),
             loans.labels(loans.layout.roles["sub_grade"]),
@@ -35,37 +49,44 @@ def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id:
     )
     if options.explain:
         _explain(results, scorer, loans, assessment)
-    if listings.errors:
-        scored = iter(results)
-        results = [
-            Result(name, error=listings.errors[row]) if row in listings.errors else next(scored)
-            for row, name in enumerate(listings.ids)
-        ]
-    precision = repaid / picked if picked else None
-    return ScoreReply(
-        request_id, scorer.reference(options.model), policy, precision, scorer.warnings(listings), results
-    )
+    facts = zip(results, state_rows(features), extrapolated.tolist(), strict=True)
+    replies = []
+    for request_id, listings in requests:
+        own, precision = _placed(facts, scorer, listings, options.extrapolate)
+        replies.append(ScoreReply(request_id, model, policy, precision, scorer.warnings(listings), own))
+    return replies
 
 
 @compiled
 def _flags(
     probability: Floats, expected: Floats, rate: Floats, extrapolated: Bools, threshold: float, accepted: bool
-) -> tuple[Bools, Floats, int, float]:
-    """The flags; the rates, less the noise of dividing by 100; the loans flagged, and how many will repay."""
-    recommend = (probability < threshold) & (expected > 0) & (accepted | ~extrapolated)
-    return recommend, np.rint(rate * 1e12) / 1e12, int(recommend.sum()), (recommend * (1 - probability)).sum()
+) -> tuple[Bools, Floats]:
+    """Also gives the rates, less the noise of turning a percentage into a fraction."""
+    return (probability < threshold) & (expected > 0) & (accepted | ~extrapolated), np.rint(
+        rate * 1e12
+    ) / 1e12
 
 
-def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, accepted: bool) -> list[list[str]]:
-    warnings = input_warnings(scorer.encoder, assessment.features.states, listings.spelling)
-    if listings.row_warnings:
-        for place, row in enumerate(listings.valid_rows):
-            warnings[place][:0] = listings.row_warnings.get(row, ())
-    for place in assessment.extrapolated.nonzero()[0]:
-        warnings[place].append(
-            extrapolation_warning(scorer, assessment.outcomes.term_months[place], accepted)
-        )
-    return warnings
+def _placed(
+    facts: Iterator[tuple[Any, bytes, bool]], scorer: Scorer, listings: Listings, extrapolate: bool
+) -> tuple[list[Result], float | None]:
+    """One request's rows, each valid one taking the next result; and the precision expected of its picks."""
+    results, picked, repaid = [], 0, 0.0
+    errors, row_warnings, cautions = listings.errors, listings.row_warnings, {}
+    for row, name in enumerate(listings.ids):
+        if row in errors:
+            results.append(Result(name, error=errors[row]))
+            continue
+        result, state, extrapolated = next(facts)
+        if state not in cautions:
+            cautions[state] = input_warnings(scorer.encoder, state, listings.spelling)
+        result.id, result.warnings = name, [*row_warnings.get(row, ()), *cautions[state]]
+        if extrapolated:
+            result.warnings.append(extrapolation_warning(scorer, result.term_months, extrapolate))
+        if result.recommend:
+            picked, repaid = picked + 1, repaid + 1 - result.default_probability
+        results.append(result)
+    return results, repaid / picked if picked else None
 
 
 def _explain(results: list[Result], scorer: Scorer, loans: Loans, assessment: Assessment) -> None:

@@ -1,23 +1,25 @@
 """Scoring a payload, or a file of any size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from notepick.errors import InputError
+from notepick.errors import InputError, NotepickError
 from notepick.loans.listings import Listings
 from notepick.platforms import read_listings, stream_listings
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreReply
-from notepick.scoring.replies import score
+from notepick.scoring.replies import score, score_together
 from notepick.scoring.scorer import Scorer
 from notepick.services.records import Caller, make_record
 from notepick.services.service import Service
 from notepick.storage.records import Record
 
 Reply = TypeVar("Reply")
+
+Job = tuple[bytes, ScoreOptions, Caller]
 
 
 class Answer(Struct, Generic[Reply], gc=False):
@@ -53,12 +55,32 @@ def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tup
 def score_payload(
     service: Service, payload: bytes, options: ScoreOptions, caller: Caller
 ) -> Answer[ScoreReply]:
-    listings, scorer = read_payload(service, payload, options)
-    reply = score(scorer, listings, options, caller.request_id)
-    json = msgspec.json.encode(reply)
-    if not service.settings.audit_log:
-        return Answer(reply, json, None)
-    return Answer(reply, json, make_record("score", caller, reply.model, options, json, payload))
+    (outcome,) = score_payloads(service, [(payload, options, caller)])
+    if isinstance(outcome, NotepickError):
+        raise outcome
+    return outcome
+
+
+def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreReply] | NotepickError]:
+    """Each job's answer, or why it has none. Those with the same version and options are scored as one."""
+    outcomes: dict[int, Answer[ScoreReply] | NotepickError] = {}
+    alike: dict[tuple[Scorer, ScoreOptions], dict[int, tuple[str, Listings]]] = {}
+    for place, (payload, options, caller) in enumerate(jobs):
+        try:
+            listings, scorer = read_payload(service, payload, options)
+            scorer.policy(options.model, options.beta, options.precision)
+        except NotepickError as error:
+            outcomes[place] = error
+        else:
+            alike.setdefault((scorer, options), {})[place] = caller.request_id, listings
+    for (scorer, options), requests in alike.items():
+        replies = score_together(scorer, list(requests.values()), options)
+        for place, reply in zip(requests, replies, strict=True):
+            (payload, _, caller), json, record = jobs[place], msgspec.json.encode(reply), None
+            if service.settings.audit_log:
+                record = make_record("score", caller, reply.model, options, json, payload)
+            outcomes[place] = Answer(reply, json, record)
+    return [outcomes[place] for place in range(len(jobs))]
 
 
 def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreReply]:

@@ -23,8 +23,12 @@ async def score_listings(call: Call) -> Response:
     body, options = await call.body(), call.options
     # A few listings of plain JSON take less time to score than to hand to a thread. Anything else may
     # unpack to a great size, or have to load its version.
-    if len(body) <= QUICK_BYTES and body[:1] in b"{[" and not (options.explain or options.version):
-        answer = _score(call, body)
+    if (
+        len(body) <= QUICK_BYTES
+        and body.startswith((b"{", b"["))
+        and not (options.explain or options.version)
+    ):
+        answer = await call.worker.quick_scores.run((body, options, call.caller))
     else:
         answer = await call.worker.scoring.run(_score, call, body)
     response = await call.answer(answer)
