@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from notepick.features.encoder import Encoder
+from notepick.features.encoder import KNOWN, OUTSIDE, UNKNOWN, Encoder, raw_values
 from notepick.features.words import stems
 from notepick.training.sample import Sample
 from notepick.training.vocabulary import learn_vocabulary
@@ -44,3 +44,19 @@ def test_only_allowed_fields_reach_a_model(history, scorer):
     bare = loans.without(c.name for c in loans.layout.columns if c.name not in needed)
     assert {"zip_code", "addr_state", "available", "list_d"}.isdisjoint(needed)
     assert np.array_equal(scorer.encoder.encode(loans).values, scorer.encoder.encode(bare).values)
+
+
+def test_inputs_follow_their_knots_as_numpy_interpolates(starter, history):
+    values, states, *_ = starter.encoder.encode(history.loans)
+    checked = 0
+    for place, one in enumerate(starter.bundle.encoding.inputs):
+        if one.label is None:
+            raw = raw_values(history.loans, one)
+            known = ~np.isnan(raw)
+            assert values[known, place] == pytest.approx(
+                np.interp(raw[known], one.knots, one.scores), abs=1e-6
+            )
+            outside = ~np.isclose(raw, np.clip(raw, one.knots[0], one.knots[-1]), rtol=1e-6, atol=0)
+            assert (states[:, place] == np.select([~known, outside], [UNKNOWN, OUTSIDE], KNOWN)).all()
+            checked += (known & outside).sum()
+    assert checked

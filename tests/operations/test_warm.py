@@ -21,7 +21,7 @@ from tests import madeup
 def loaded():
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("notepick")]
     loops = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
-    return {f"{loop.__module__}.{loop.__name__}{types}"[:300] for loop in loops for types in loop.signatures}
+    return {f"{loop.__module__}.{loop.__name__}{types}" for loop in loops for types in loop.signatures}
 
 with open_service(read_settings()) as service:
     warm(service)

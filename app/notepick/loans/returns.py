@@ -7,6 +7,8 @@ from notepick.numeric import Floats, Ints, compiled
 
 RISK_FREE_RATE = 0.03
 
+_BLOCK = 32
+
 
 @compiled
 def annual_irr(flows: Floats) -> Floats:
@@ -15,29 +17,35 @@ def annual_irr(flows: Floats) -> Floats:
     Newton's method on the monthly discount factor. Cash is never negative, so the value is convex and
     rising in it, and there is one root. A row that returns nothing gives -1.
     """
-    returns = np.full(len(flows), -1.0)
-    for row in range(len(flows)):
-        total = weighted = 0.0
-        months = 0
-        for month in range(flows.shape[1]):
-            if flows[row, month] != 0:
-                total += flows[row, month]
-                weighted += flows[row, month] * (month + 1)
-                months = month + 1
-        if total <= 1e-9:
-            continue
-        # Exact if all cash came at its mean date, and by Jensen's inequality never left of the root.
-        factor = total ** (-total / weighted)
+    returns, months = np.empty(len(flows)), flows.shape[1]
+    # A block of rows is solved side by side, so that the processor works on several at once.
+    cash = np.empty((months, _BLOCK))
+    factor, step, value, slope = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    for first in range(0, len(flows), _BLOCK):
+        size = min(_BLOCK, len(flows) - first)
+        for row in range(size):
+            total = weighted = 0.0
+            for month in range(months):
+                cash[month, row] = flows[first + row, month]
+                total += cash[month, row]
+                weighted += cash[month, row] * (month + 1)
+            # Exact if all cash came at its mean date, and by Jensen's inequality never left of the root.
+            factor[row], step[row] = (total ** (-total / weighted), np.inf) if total > 1e-9 else (np.inf, 0.0)
         for _ in range(2000):
-            value = slope = 0.0
+            value[:], slope[:], moved = 0, 0, False
             for month in range(months - 1, -1, -1):
-                slope = slope * factor + value
-                value = value * factor + flows[row, month]
-            step = (value * factor - 1) / (slope * factor + value)
-            factor -= step
-            if not abs(step) > 1e-8 * factor:
+                for row in range(size):
+                    slope[row] = slope[row] * factor[row] + value[row]
+                    value[row] = value[row] * factor[row] + cash[month, row]
+            for row in range(size):
+                if abs(step[row]) > 1e-8 * factor[row]:
+                    step[row] = (value[row] * factor[row] - 1) / (slope[row] * factor[row] + value[row])
+                    factor[row] -= step[row]
+                    moved |= abs(step[row]) > 1e-8 * factor[row]
+            if not moved:
                 break
-        returns[row] = factor**-12 - 1
+        for row in range(size):
+            returns[first + row] = factor[row] ** -12 - 1
     return returns
 
 

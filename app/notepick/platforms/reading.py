@@ -80,7 +80,7 @@ def _records(value: Any) -> tuple[list[Any], Platform | None, float]:
             if not isinstance(records, list):
                 raise InputError(f"{key} must be an array of objects.")
             date = value.get(platform.envelope_date)
-            stated = _REPLY_MONTH[date] if isinstance(date, str) else math.nan
+            stated = float(_REPLY_MONTH[date]) if isinstance(date, str) else math.nan
             return records, platform, stated if _REPLY.low <= stated <= _REPLY.high else math.nan
     return [value], None, math.nan
 

@@ -1,12 +1,18 @@
 """Doing once, before any request, everything that is slow the first time."""
 
+from contextlib import suppress
+from importlib import import_module
+
 import msgspec
 
+from notepick.errors import UnavailableError
 from notepick.platforms import read_holdings, read_listings
 from notepick.portfolio.warm import warm_up
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.replies import score
+from notepick.services.records import Caller, make_record, new_request_id
 from notepick.services.service import Service
+from notepick.storage import records
 
 EXAMPLE = [
     {
@@ -34,8 +40,10 @@ EXAMPLE = [
 
 
 def warm(service: Service) -> None:
-    """Load the active versions, and run the readers and every compiled loop."""
+    """Load the active versions, and run the readers, every compiled loop and the audit log's insert."""
     service.scorers.refresh()
+    for reader in ("parquet", "spreadsheets"):
+        import_module(f"notepick.files.{reader}")
     table = "\n".join(",".join(map(str, row)) for row in [EXAMPLE[0], *(one.values() for one in EXAMPLE)])
     read_listings(table.encode())
     listings = read_listings(msgspec.json.encode(EXAMPLE))
@@ -44,4 +52,8 @@ def warm(service: Service) -> None:
         read_holdings(b"[]", scorer.platform)
         warm_up(scorer)
         if platform == listings.loans.layout.platform:
-            score(scorer, listings, ScoreOptions(explain=True), "")
+            reply = score(scorer, listings, ScoreOptions(explain=True), "")
+            record = make_record("score", Caller(new_request_id()), reply.model, ScoreOptions(), b"{}", b"[]")
+            with suppress(UnavailableError), service.database.write() as connection:
+                records.add(connection, [record])
+                connection.rollback()

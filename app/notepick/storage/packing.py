@@ -11,8 +11,8 @@ import msgspec
 import zstandard
 from msgspec import Raw, Struct
 
-# A smaller payload has too few rows to gain, and a larger one would take too much memory as cells.
-_TURNED_BYTES = range(2**14, 2**22)
+# A smaller payload has too few rows to gain, and a larger one is no polled release, and is slow to turn.
+_TURNED_BYTES = range(2**14, 2**20)
 _BLOCK_BYTES = 2**13
 
 _Rows = list[dict[str, Raw]]
