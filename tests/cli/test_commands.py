@@ -121,8 +121,23 @@ def test_portfolio_options_mean_what_the_routes_do(notepick, http, tmp_path):
     assert f"{printed['expected_return']:.1%}" in notepick(*command).out
 
 
-def test_an_empty_portfolio_says_why(notepick):
-    assert "$0 in 0 loans" in notepick("portfolio", RELEASE, "--budget", 100, "--filter", "int_rate>=39").out
+def test_an_empty_portfolio_says_why_and_offers_no_order(notepick):
+    command = "portfolio", RELEASE, "--budget", 100, "--filter", "int_rate>=39"
+    out = notepick(*command).out
+    assert "filter on int_rate" in out
+    assert "--orders" not in out
+    assert "filter on int_rate" in notepick(*command, "--format", "csv").err
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["portfolio --budget 100 --orders", "train --output", "backtest --report", "study --report"],
+)
+def test_an_output_needs_its_folder_and_never_replaces_an_input(notepick, tmp_path, command):
+    (tmp_path / "mine.csv").write_bytes(mine := madeup.history_csv(50))
+    assert "overwrite" in notepick(*command.split(), tmp_path / "mine.csv", "mine.csv", status=1).err
+    assert "no folder" in notepick(*command.split(), "absent/out", "mine.csv", status=1).err
+    assert (tmp_path / "mine.csv").read_bytes() == mine
 
 
 @pytest.mark.parametrize(

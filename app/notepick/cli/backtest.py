@@ -9,7 +9,6 @@ from typer import Option
 from notepick.cli import options
 from notepick.cli.models import print_sources
 from notepick.cli.output import note, print_csv, print_json, print_table, progress_bars, say
-from notepick.errors import InputError
 from notepick.schemas.research import Backtest, BacktestOptions
 
 _DEFAULT = BacktestOptions()
@@ -44,10 +43,7 @@ def backtest(
         risk_free_rate=risk_free_rate,
         seed=seed,
     )
-    if report and not report.parent.is_dir():
-        raise InputError(f"There is no folder {report.parent} for --report.")
-    if report and report.exists() and any(map(report.samefile, history)):
-        raise InputError(f"--report would overwrite the history {report}.")
+    options.check_output("--report", report, history)
 
     from notepick.research.backtest.page import backtest_page
     from notepick.services.research import backtest_files

@@ -1,6 +1,6 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -48,6 +48,16 @@ def checked(kind: type[_Options], **given: object) -> _Options:
         raise InputError(
             f"--{place.rstrip('`').replace('_', '-')}: {problem}." if place else problem
         ) from None
+
+
+def check_output(option: str, path: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Called before the work, so that a slip costs neither the run nor one of its inputs."""
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} for {option}.")
+    if path.exists() and any(given and path.samefile(given) for given in inputs):
+        raise InputError(f"{option} would overwrite the input {path}.")
 
 
 def read_file(path: Path, service: "Service") -> bytes:

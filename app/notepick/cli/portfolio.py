@@ -41,7 +41,9 @@ def portfolio(
     seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
     stress: Annotated[str | None, Option(help="A multiplier of default hazards, or recession.")] = None,
     frontier: Annotated[bool, Option("--frontier", help="Add the efficient frontier.")] = False,
-    orders: Annotated[Path | None, Option(metavar="FILE", help="Write the order bodies here.")] = None,
+    orders: Annotated[
+        Path | None, Option(metavar="FILE", dir_okay=False, help="Write a JSON list of the order bodies.")
+    ] = None,
     output_format: options.Format = "table",
 ) -> None:
     """Choose what to buy with a budget, in whole $25 notes. No order is placed."""
@@ -68,6 +70,7 @@ def portfolio(
         stress=float(stress) if stress and re.fullmatch(r"[0-9]*\.?[0-9]+", stress) else stress,
         frontier=frontier,
     )
+    options.check_output("--orders", orders, [file, holdings])
     with options.opened_service() as service:
         held = options.read_file(holdings, service) if holdings else None
         answer = build(service, options.read_file(file, service), held, chosen, Caller(new_request_id()))
@@ -80,8 +83,14 @@ def portfolio(
         return print_json(answer.json)
     if output_format == "csv":
         print_csv([Allocation.__struct_fields__, *map(msgspec.structs.astuple, reply.allocations)])
+        if reply.cash_reason:
+            note(f"${reply.cash:,.2f} is left. {reply.cash_reason}")
     else:
         _print_portfolio(reply)
+        if orders:
+            say(f"Wrote {orders}, a list with one body for each request to send.")
+        elif reply.orders:
+            say("Add --orders FILE to write the order bodies.")
     for warning in reply.warnings:
         note(f"Warning: {warning}")
 
@@ -154,7 +163,7 @@ def _print_portfolio(reply: PortfolioReply) -> None:
     say(f"${reply.invested:,.0f} in {len(reply.allocations):,} loans, with ${reply.cash:,.2f} left.")
     if reply.cash_reason:
         say(reply.cash_reason)
-    say(f"Stored as {reply.id}, by version {reply.model.version}. --orders FILE writes the order bodies.")
+    say(f"Stored as {reply.id}, by version {reply.model.version}.")
 
 
 def _summary(name: str, result: PortfolioReply | EqualWeight | None) -> list[str]:

@@ -7,7 +7,6 @@ from typer import Option
 
 from notepick.cli import options
 from notepick.cli.output import progress_bars, say
-from notepick.errors import InputError
 
 
 def study(
@@ -18,10 +17,7 @@ def study(
     platform: options.PlatformName = None,
 ) -> None:
     """Repeat the two papers' experiments on loan histories."""
-    if not report.parent.is_dir():
-        raise InputError(f"There is no folder {report.parent} for --report.")
-    if report.exists() and any(report.samefile(path) for path in history):
-        raise InputError(f"--report would overwrite the history {report}.")
+    options.check_output("--report", report, history)
 
     from notepick.services.study import study_report
 

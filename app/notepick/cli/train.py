@@ -30,8 +30,7 @@ def train(
 
     if output and promote:
         raise InputError("--output stores nothing, so there is nothing for --promote to promote.")
-    if output and not output.parent.is_dir():
-        raise InputError(f"There is no folder {output.parent} for --output.")
+    options.check_output("--output", output, history)
     # The database is opened first, so that a wrong address does not cost a training run.
     with nullcontext() if output else options.opened_service() as service:
         with progress_bars() as progress:
