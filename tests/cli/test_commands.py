@@ -73,11 +73,12 @@ def test_text_from_a_file_stays_text(notepick, tmp_path, output_format):
         (["score", "."], "directory"),
         (["score", "bad.json"], "intRate"),
         (["score", "bad.json", "--format", "csv"], "intRate"),
-        (["score", RELEASE, "--precision", "95"], "--precision"),
+        (["score", RELEASE, "--precision", "100%"], "--precision: It must be < 1"),
         (["score", RELEASE, "--version", "none"], "models list"),
-        (["portfolio", RELEASE, "--budget", "nan"], "--budget"),
+        (["portfolio", RELEASE, "--budget", "100", "--limit", "term=15"], "--limit: Write 15% or 0.15"),
+        (["portfolio", RELEASE, "--budget", "100", "--limit", "term=150%"], "--limit: It must be <= 1"),
         (["portfolio", RELEASE, "--budget", "100", "--filter", "grade"], "sub_grade=B1..D5"),
-        (["portfolio", RELEASE, "--budget", "100", "--stress", "war"], "--stress"),
+        (["portfolio", RELEASE, "--budget", "100", "--stress", "war"], "recession"),
         (["train", "absent.csv"], "absent.csv"),
         (["train", "bad.json", "--as-of", "January"], "2016-01"),
         (["models", "import", "bad.json"], "bundle"),
@@ -89,6 +90,28 @@ def test_an_error_is_one_line_that_names_the_cause(notepick, tmp_path, arguments
     last = notepick(*arguments, status=1).err.splitlines()[-1]
     assert last.startswith("Error: ")
     assert named in last
+
+
+def test_shares_may_be_percentages_and_dollars_may_have_commas(notepick):
+    typed = "--budget $1,000.50 --precision 90.3% --risk-free-rate .01 --limit term=14.3% --format json"
+    used = json.loads(notepick("portfolio", RELEASE, *typed.split()).out)["options"]
+    assert (used["budget"], used["precision"], used["risk_free_rate"]) == (1000.5, 0.903, 0.01)
+    assert used["limits"] == {"term": 0.143}
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "remedy"),
+    [
+        ("--precision", "93", "93% or 0.93"),
+        ("--risk-free-rate", "nan", "15%"),
+        ("--max-per-loan", "5.000", "5,000.00"),
+        ("--max-per-loan", "50,5", "5,000.00"),
+    ],
+)
+def test_a_number_that_could_be_misread_is_refused_with_the_remedy(notepick, option, text, remedy):
+    last = notepick("portfolio", RELEASE, "--budget", 100, option, text, status=2).err.splitlines()[-1]
+    assert option in last
+    assert remedy in last
 
 
 def test_a_wrong_setting_is_named(notepick, monkeypatch):

@@ -1,13 +1,15 @@
 """Arguments and options that several commands share."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import msgspec
 from typer import Argument, Option
 
+from notepick.cli.typed import dollars, fraction
 from notepick.errors import InputError
 from notepick.schemas.score import ModelName
 from notepick.settings import read_settings
@@ -19,6 +21,15 @@ if TYPE_CHECKING:
 _Options = TypeVar("_Options", bound=msgspec.Struct)
 
 Commands = dict[str, Callable[..., None]]
+
+
+def share(help: str) -> Any:
+    return Option(parser=fraction, metavar="SHARE", help=help)
+
+
+def money(help: str) -> Any:
+    return Option(parser=dollars, metavar="DOLLARS", help=help)
+
 
 ListingsFile = Annotated[
     Path, Argument(metavar="FILE", help="Listings, as the platform or a spreadsheet saved them.")
@@ -32,7 +43,7 @@ Model = Annotated[ModelName, Option(help="The model that scores.")]
 VersionName = Annotated[str | None, Option("--version", help="By default the active one.")]
 PlatformName = Annotated[str | None, Option("--platform", help="By default known from the field names.")]
 Beta = Annotated[float | None, Option(help="The weight of a default against a repaid loan.")]
-Precision = Annotated[float | None, Option(help="The share of chosen loans to be repaid, such as 0.95.")]
+Precision = Annotated[float | None, share("The share of chosen loans to be repaid, such as 0.95 or 95%.")]
 Extrapolate = Annotated[bool, Option("--extrapolate", help="Accept terms that the version never saw.")]
 AsOf = Annotated[
     str | None, Option(metavar="YYYY-MM", help="The month of the statuses; by default inferred.")
@@ -45,9 +56,10 @@ def checked(kind: type[_Options], **given: object) -> _Options:
         return msgspec.convert({k: v for k, v in given.items() if v is not None}, kind, strict=False)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        raise InputError(
-            f"--{place.rstrip('`').replace('_', '-')}: {problem}." if place else problem
-        ) from None
+        problem = re.sub(r"Expected `(float|int)` (?=[<>])", "It must be ", problem)
+        option = re.split(r"[\[.`]", place)[0].replace("_", "-")
+        option = {"limits": "limit", "filters": "filter"}.get(option, option)
+        raise InputError(f"--{option}: {problem}." if place else problem) from None
 
 
 def check_output(option: str, path: Path | None, inputs: Iterable[Path | None]) -> None:

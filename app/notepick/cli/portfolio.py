@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from typer import Option
+from typer import BadParameter, Option
 
 from notepick.cli import options
 from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
+from notepick.cli.typed import fraction
 from notepick.errors import InputError
 from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioReply
 
@@ -19,10 +20,10 @@ _LIMITS = "addr_state=0.15 for any one state, or term:60=0.3 for one value"
 
 def portfolio(
     file: options.ListingsFile,
-    budget: Annotated[float, Option(metavar="DOLLARS", help="The most to invest.")],
+    budget: Annotated[float, options.money("The most to invest.")],
     objective: Literal["max_sharpe", "max_return"] = "max_sharpe",
-    max_per_loan: Annotated[float | None, Option(help="By default $25 or 2.5% of the budget.")] = None,
-    max_volatility: Annotated[float | None, Option(help="A cap for max_return, such as 0.02.")] = None,
+    max_per_loan: Annotated[float | None, options.money("By default $25 or 2.5% of the budget.")] = None,
+    max_volatility: Annotated[float | None, options.share("A cap for max_return, such as 2%.")] = None,
     filters: Annotated[
         list[str] | None, Option("--filter", metavar="FIELD=VALUES", help=f"{_FILTERS}. Repeatable.")
     ] = None,
@@ -36,7 +37,7 @@ def portfolio(
     version: options.VersionName = None,
     platform: options.PlatformName = None,
     extrapolate: options.Extrapolate = False,
-    risk_free_rate: Annotated[float | None, Option(help="Yearly; by default 0.03.")] = None,
+    risk_free_rate: Annotated[float | None, options.share("Yearly; by default 3%.")] = None,
     paths: Annotated[int | None, Option(help="Of the simulation; by default 10,000.")] = None,
     seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
     stress: Annotated[str | None, Option(help="A multiplier of default hazards, or recession.")] = None,
@@ -67,7 +68,7 @@ def portfolio(
         risk_free_rate=risk_free_rate,
         paths=paths,
         seed=seed,
-        stress=float(stress) if stress and re.fullmatch(r"[0-9]*\.?[0-9]+", stress) else stress,
+        stress=parse_stress(stress),
         frontier=frontier,
     )
     options.check_output("--orders", orders, [file, holdings])
@@ -95,6 +96,14 @@ def portfolio(
         note(f"Warning: {warning}")
 
 
+def parse_stress(text: str | None) -> float | str | None:
+    if text is None or text == "recession":
+        return text
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text):
+        raise InputError(f"--stress: {text!r} is neither a multiplier, such as 2, nor recession.")
+    return float(text)
+
+
 def parse_filters(texts: list[str]) -> dict[str, dict[str, object]]:
     filters: dict[str, dict[str, object]] = {}
     for text in texts:
@@ -119,15 +128,22 @@ def parse_filters(texts: list[str]) -> dict[str, dict[str, object]]:
 def parse_limits(texts: list[str]) -> dict[str, Any]:
     limits: dict[str, Any] = {}
     for text in texts:
-        if not (match := re.fullmatch(r"\s*([^:=]+?)(?::([^=]+?))?\s*=\s*([0-9]*\.?[0-9]+)(%?)\s*", text)):
+        if not (match := re.fullmatch(r"\s*([^:=]+?)(?::([^=]+?))?\s*=\s*([0-9]*\.?[0-9]+%?)\s*", text)):
             raise InputError(f"{text!r} is not a limit. Write it as {_LIMITS}.")
-        name, value, share = match[1], match[2], float(match[3]) / (100 if match[4] else 1)
+        name, value, share = match[1], match[2], _limit_share(match[3])
         if name in limits and (value is None or not isinstance(limits[name], dict) or value in limits[name]):
             raise InputError(
                 f"{text!r} overlaps another limit on {name}. Give one share, or one for each value."
             )
         limits[name] = share if value is None else {**limits.get(name, {}), value: share}
     return limits
+
+
+def _limit_share(text: str) -> float:
+    try:
+        return fraction(text)
+    except BadParameter as error:
+        raise InputError(f"--limit: {error.message}") from None
 
 
 def _print_portfolio(reply: PortfolioReply) -> None:
