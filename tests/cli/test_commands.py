@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import socket
 import sys
 from types import SimpleNamespace
 
@@ -112,6 +113,17 @@ def test_a_number_that_could_be_misread_is_refused_with_the_remedy(notepick, opt
     last = notepick("portfolio", RELEASE, "--budget", 100, option, text, status=2).err.splitlines()[-1]
     assert option in last
     assert remedy in last
+
+
+def test_a_port_in_use_is_one_line_before_any_model_loads(notepick, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # serve writes to it
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        (line,) = notepick("serve", "--port", taken.getsockname()[1], status=1).err.splitlines()
+    assert "--port" in line
+
+
+def test_the_help_gives_each_commands_whole_summary(notepick):
+    assert "...\n" not in notepick("--help").out.partition("Commands:")[2]
 
 
 def test_a_wrong_setting_is_named(notepick, monkeypatch):

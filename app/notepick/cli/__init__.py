@@ -28,7 +28,8 @@ def build_app() -> typer.Typer:
         study.study,
         serve.prepare,
     ):
-        app.command()(command)
+        # Left to itself, the list of commands cuts a summary short.
+        app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
     for name, group in {"models": models, "keys": keys, "records": records}.items():
         commands = typer.Typer(help=group.__doc__, no_args_is_help=True)
         for verb, command in group.COMMANDS.items():

@@ -85,7 +85,7 @@ def drift(
     listings: Annotated[int | None, Option(help="How many recent listings; by default 2,000.")] = None,
     output_format: options.TableOrJson = "table",
 ) -> None:
-    """Compare the audit log's recent listings with a version's training loans."""
+    """Compare recent listings with a version's training loans."""
     from notepick.services.drift import drift_report
 
     with options.opened_service() as service:

@@ -1,6 +1,7 @@
 """`notepick serve` and `notepick prepare`."""
 
 import os
+import socket
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Option
 
 from notepick.cli import options
 from notepick.cli.output import say
+from notepick.errors import InputError
 from notepick.settings import read_settings
 
 GRACE_SECONDS = 60
@@ -29,6 +31,7 @@ def serve(
     settings = read_settings()
     with options.opened_database() as database:
         refuse_to_start_without_keys(settings, database)
+    _check_address(settings.host, port)
     if workers == 1:
         return _run(settings.host, port, workers)
     with TemporaryDirectory(prefix="notepick-metrics-") as folder:
@@ -43,6 +46,15 @@ def prepare() -> None:
     with options.opened_service() as service:
         warm(service)
     say("Ready.")
+
+
+def _check_address(host: str, port: int) -> None:
+    """Uvicorn would find out only after the models had loaded, and say so among its other log lines."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise InputError(f"Cannot listen: {error.strerror}. Choose another --port or --host.") from None
 
 
 def _run(host: str, port: int, workers: int) -> None:
