@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,8 @@ def test_every_kind_of_input_scores_as_the_file_does_over_http(client, http, pla
         "name": str(path),
         "bytes": path.read_bytes(),
         "text": path.read_text(),
+        "open file": io.BytesIO(path.read_bytes()),
+        "open text file": io.StringIO(path.read_text()),
         "payload": payload,
         "list": payload[envelope],
         "frame": frame,
@@ -56,7 +59,9 @@ def test_every_kind_of_input_scores_as_the_file_does_over_http(client, http, pla
 @pytest.mark.parametrize("platform", ["lendingclub", "prosper"])
 def test_a_csv_read_by_pandas_scores_as_the_csv_does(client, platform):
     file = madeup.to_csv(madeup.history_rows(40, platform=platform))
-    assert numbers(client.score(pd.read_csv(io.BytesIO(file)))) == numbers(client.score(file))
+    wanted, frame = numbers(client.score(file)), pd.read_csv(io.BytesIO(file))
+    assert numbers(client.score(frame)) == numbers(client.score(file.decode())) == wanted
+    assert client.score(frame.iloc[0]).results[0].default_probability == pytest.approx(wanted[0][1])
 
 
 def test_a_frame_of_scores_keeps_failed_rows_in_place_and_can_be_filtered(client):
@@ -78,11 +83,12 @@ def test_an_empty_release_gives_empty_frames_with_their_columns(client):
 
 def test_a_portfolio_is_the_one_that_http_gives_and_simulates_to_the_same_figures(client, http):
     options = {"limits": {"grade": 0.4}, "filters": {"grade": {"in": ["B", "C", "D"]}}, "paths": 500}
-    portfolio = client.portfolio(RELEASE, np.int64(500), holdings=NOTES, **options)
+    portfolio = client.portfolio(RELEASE, Decimal("500.00"), holdings=NOTES, seed=np.int64(1), **options)
     body = {"listings": listings(), "holdings": json.loads(NOTES.read_text()), "budget": 500, **options}
     assert portfolio.orders == http.post("/v1/portfolio", json=body).json()["orders"] != []
     assert portfolio.to_frame().amount.sum() == portfolio.invested
-    for allocations in (portfolio.allocations, {one.id: one.amount for one in portfolio.allocations}):
+    by_id = {one.id: one.amount for one in portfolio.allocations}
+    for allocations in (portfolio.allocations, portfolio.to_frame(), by_id):
         simulated = client.simulate(RELEASE, allocations, paths=500)
         assert simulated.simulation == portfolio.simulation
         assert simulated.to_frame().equals(portfolio.to_frame())
@@ -129,6 +135,11 @@ def test_a_key_is_sent_and_a_refused_one_is_an_access_error(default_server):
         client.promote(client.models()[0].version)
     with Client(default_server.url, key="wrong") as client, pytest.raises(AccessError, match="valid key"):
         client.models()
+
+
+def test_the_address_of_the_api_page_is_named_as_the_mistake(default_server):
+    with Client(f"{default_server.url}/docs") as client, pytest.raises(NotFoundError, match="/docs"):
+        client.score(RELEASE)
 
 
 def test_the_keywords_are_the_routes_options():

@@ -1,6 +1,8 @@
 """One method for each route."""
 
+import json
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 
 from notepick.client.connection import Connection
 from notepick.client.options import PathKeywords, PortfolioKeywords, ScoreKeywords
-from notepick.client.payloads import Payload, options_bytes, payload_bytes
+from notepick.client.payloads import Frame, Payload, options_bytes, payload_bytes
 from notepick.client.results import Portfolio, Scores, Simulated
 from notepick.schemas.portfolio import Allocation
 from notepick.schemas.service import DriftReport, Version, VersionDetail, VersionList
@@ -20,7 +22,7 @@ Reply = TypeVar("Reply")
 class Client:
     """A Notepick server. Failures are `notepick.errors`.
 
-    Listings and holdings may be the platform's payload, JSON text, a file's bytes or path, or a DataFrame.
+    Listings and holdings may be the platform's payload, a DataFrame, or a file: its path, bytes or text.
     When a busy server says to retry, a call does so for up to `max_wait_seconds`.
     """
 
@@ -43,7 +45,7 @@ class Client:
     def portfolio(
         self,
         listings: Payload,
-        budget: float,
+        budget: float | Decimal,
         *,
         holdings: Payload | None = None,
         **options: Unpack[PortfolioKeywords],
@@ -55,11 +57,13 @@ class Client:
     def simulate(
         self,
         listings: Payload,
-        allocations: Mapping[str, float] | Iterable[Allocation | Mapping[str, Any]],
+        allocations: Mapping[str, float] | Iterable[Allocation | Mapping[str, Any]] | Frame,
         **options: Unpack[PathKeywords],
     ) -> Simulated:
-        """What these amounts may earn or lose: dollars by id, or a portfolio's `allocations`."""
-        if isinstance(allocations, Mapping):
+        """What these amounts may earn or lose: dollars by id, or a portfolio's `allocations` or frame."""
+        if isinstance(allocations, Frame):
+            allocations = list(json.loads(payload_bytes(allocations)))
+        elif isinstance(allocations, Mapping):
             allocations = [{"id": name, "amount": dollars} for name, dollars in allocations.items()]
         response = self._upload("/v1/simulate", {"allocations": list(allocations), **options}, listings)
         return replace(

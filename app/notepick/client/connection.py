@@ -82,7 +82,10 @@ class Connection:
             problem = msgspec.json.decode(response.content, type=Problem)
         except msgspec.DecodeError:  # a proxy's page, or another program's
             return kind(f"{self._name} answered {response.status_code} {response.reason_phrase}.")
-        error = kind(problem.detail)
+        detail = problem.detail
+        if problem.status == 404 and detail == problem.title:  # no such route, so the address is wrong
+            detail = f"There is no API below {self._name}. Give the server's address without /v1 or /docs."
+        error = kind(detail)
         error.add_note(f"HTTP {problem.status}, request_id {problem.request_id}")
         return error
 

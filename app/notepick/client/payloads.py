@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from io import IOBase
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import IO, Any, Protocol, runtime_checkable
 
 import msgspec
 
@@ -22,13 +24,17 @@ class Frame(Protocol):
     to_json: Any
 
 
-Payload = Mapping[str, Any] | Sequence[Mapping[str, Any]] | bytes | str | PathLike[str] | Frame
+Payload = Mapping[str, Any] | Sequence[Mapping[str, Any]] | bytes | str | PathLike[str] | IO[Any] | Frame
 
 
 def payload_bytes(payload: Payload) -> bytes:
+    if isinstance(payload, IOBase):
+        content = payload.read()
+        return content if isinstance(content, bytes) else str(content).encode()
     if isinstance(payload, bytes):
         return payload
-    if isinstance(payload, str) and re.match(r"\s*(\{|\[\s*[{\]])", payload):
+    # JSON, or the lines of a table. Other text is a file's name.
+    if isinstance(payload, str) and re.match(r"\s*(\{|\[\s*[{\]])|.*\n.", payload):
         return payload.encode()
     try:
         if isinstance(payload, str | PathLike):
@@ -59,6 +65,10 @@ def _records(frame: Frame) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    if hasattr(value, "to_dict"):  # a DataFrame's row
+        return value.to_dict()
     if hasattr(value, "tolist"):  # numpy's numbers and arrays
         return value.tolist()
     return dict(value) if isinstance(value, Mapping) else msgspec.to_builtins(value)
