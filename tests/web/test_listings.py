@@ -40,9 +40,28 @@ def test_one_click_shows_the_apis_scores_passing_and_best_first_with_reasons(pag
     best = sorted(reply["results"], key=lambda row: (not row["recommend"], -row["expected_return"]))[:15]
     assert column(page, "Listings", 1) == [row["id"] for row in best]
     assert column(page, "Listings", 4) == [percent(row["default_probability"]) for row in best]
-    assert column(page, "Listings", 8) == [row["reasons"][0]["text"] for row in best]
+    for text, row in zip(column(page, "Listings", 8), best, strict=True):
+        supporting = [one["text"] for one in row["reasons"] if (one["effect"] < 0) == row["recommend"]]
+        assert text == supporting[0] if supporting else "the bar" in text
     saved = [float(row["default_probability"]) for row in downloaded_csv(page)]
     assert saved == [row["default_probability"] for row in reply["results"]]
+
+
+def test_listings_that_fail_only_for_their_term_say_so(page, http):
+    release = madeup.listings(200, platform="prosper")
+    strict, loose = (
+        sum(
+            row["recommend"]
+            for row in http.post(f"/v1/score?extrapolate={flag}", json=release).json()["results"]
+        )
+        for flag in ("false", "true")
+    )
+    choose(page, release)
+    expect(page.locator("#source")).to_contain_text("200 Prosper listings")
+    expect(page.locator("#scores .notice")).to_contain_text(f"{loose - strict} listings would pass but for")
+    page.get_by_label("Extrapolate").check()
+    expect(figure(page, "Pass the bar")).to_have_text(f"{loose} of 200")
+    expect(page.locator("#scores")).not_to_contain_text("would pass but for")
 
 
 def test_the_plot_puts_passing_loans_left_of_the_bar(page, http):

@@ -21,6 +21,19 @@ def test_the_active_versions_evidence_and_drift_are_the_apis(page, http):
     assert dots.count("M") == len(models["nb"]["calibration"])
 
 
+def test_the_version_shown_is_marked_and_follows_the_listings_until_one_is_chosen(page, http):
+    marked, lendingclub = page.locator("#versions [aria-current]"), active_version(http)
+    go_to(page, "Models")
+    expect(marked).to_have_text(lendingclub)
+    go_to(page, "Listings")
+    choose(page, madeup.listings(5, platform="prosper"))
+    go_to(page, "Models")
+    expect(page.locator("#version h2").first).to_contain_text("Prosper")
+    press(page, lendingclub)
+    expect(marked).to_have_text(lendingclub)
+    expect(page.locator("#version h2").first).to_contain_text(lendingclub)
+
+
 def test_with_keys_on_a_scoring_key_builds_and_only_an_admin_key_promotes(visit, tmp_path):
     def enter(key):
         page.get_by_role("textbox", name="Key").fill(key)

@@ -158,9 +158,11 @@ def test_a_prosper_order_on_extrapolated_terms_has_a_file_for_each_body(page, ht
         listing["listing_term"] = 37  # which no history has
     choose(page, release)
     expect(figure(page, "Pass the bar")).to_have_text("0 of 400")
-    page.get_by_label("Extrapolate").check()
-    expect(figure(page, "Pass the bar")).not_to_have_text("0 of 400")
     go_to(page, "Portfolio")
+    build(page)
+    expect(page.locator("#built")).to_contain_text("Nothing to buy")
+    page.get_by_label("Extrapolate").check()  # without leaving the view whose message names it
+    settled(page)
     page.get_by_text("Limits, grades and holdings").click()
     for label, text in {"Budget": "3000", "one loan": "25", "one grade": "60"}.items():
         page.get_by_role("textbox", name=label).fill(text)

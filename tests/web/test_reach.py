@@ -53,3 +53,11 @@ def test_the_policy_allows_only_the_servers_own_files_and_no_source_is_served(ht
     }
     assert "default-src 'none'" in policy
     assert http.get("/static/%2e%2e/routes.py").status_code == 404
+
+
+def test_a_phone_shows_each_listings_return_and_default_probability_without_scrolling(visit, default_server):
+    page = visit(default_server, viewport={"width": 390, "height": 800})
+    try_example(page)
+    cell = page.get_by_role("columnheader", name="Default probability").bounding_box()
+    frame = page.locator("#scores .scroll").bounding_box()
+    assert cell["x"] + cell["width"] <= frame["x"] + frame["width"]

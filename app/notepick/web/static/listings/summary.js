@@ -11,11 +11,21 @@ const CROWDED = 600;
 /** Of an even number, the lower of the middle two: always a listing's own figure. */
 const median = (rows, field) => rows.map((row) => row[field]).sort((a, b) => a - b)[(rows.length - 1) >> 1];
 
-export function warnings({ warnings, results }) {
+/** Such a listing would pass, but that the model never saw its term or rate. */
+export const awaitsExtrapolation = (row, { threshold }) =>
+  row.recommend === false && row.default_probability < threshold && row.expected_return > 0;
+
+export const provenance = ({ model, results }) =>
+  `${plural(results.length, `${server.platforms[model.platform].title} listing`)} · ` +
+  `version ${model.version}, trained on loans through ${model.trained_through}`;
+
+export function warnings({ warnings, policy, results }) {
+  const waiting = results.filter((row) => awaitsExtrapolation(row, policy)).length;
   const failed = results.filter((row) => row.error).length;
   const warned = results.filter((row) => row.warnings?.length).length;
   return notice("warning", [
     ...warnings,
+    ...(waiting ? [`${plural(waiting, "listing")} would pass but for a term or rate that the model never saw. Tick “Extrapolate” to allow that.`] : []),
     ...(failed ? [`${plural(failed, "listing")} could not be scored. Show “Not scored” in the table to see why.`] : []),
     ...(warned ? [`Warnings on ${plural(warned, "listing")}: open a row in the table to read them.`] : []),
   ]);
@@ -35,7 +45,7 @@ export function headline({ policy, expected_precision, results }) {
   );
 }
 
-export function priceAgainstRisk({ model, policy, results }) {
+export function priceAgainstRisk({ policy, results }) {
   const scored = results.filter((row) => !row.error);
   const best = scored
     .filter((row) => row.expected_return > 0)
@@ -54,7 +64,7 @@ export function priceAgainstRisk({ model, policy, results }) {
   return card(
     {
       title: "Interest rate against risk",
-      hint: `Loans toward the upper left pay more for the same risk. ${server.platforms[model.platform].title} version ${model.version}, trained on loans through ${model.trained_through}.`,
+      hint: "Loans toward the upper left pay more for the same risk.",
       actions: h("a", { class: "onward", href: "#portfolio" }, "Turn a budget into an order →"),
     },
     chart({

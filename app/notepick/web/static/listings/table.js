@@ -8,6 +8,7 @@ import { badge, card } from "../lib/parts.js";
 import { Table } from "../lib/table.js";
 import { Task } from "../lib/task.js";
 import { CSV_FACTS, FACTS, ID } from "./columns.js";
+import { awaitsExtrapolation } from "./summary.js";
 
 // Reasons make a reply about ten times larger, so a large release gets them only when a row is opened.
 const MOST_EXPLAINED_UNASKED = 1000;
@@ -29,10 +30,14 @@ function verdict(_, { error, recommend, warnings }) {
   return [passes, warnings?.length > 0 && [" ", badge("accent", plural(warnings.length, "warning"))]];
 }
 
+/** For the verdict: the strongest fact of all may point the other way. */
 function mainReason(_, row) {
   if (row.error) return errorText(row.error);
+  if (row.waiting) return "The model never saw this term or rate.";
+  if (row.safe && !row.recommend) return "It is not expected to make money.";
   if (!explained.results) return h("span", { class: "hint" }, explained.asked ? "…" : "Open the row to see");
-  return explained.results[row.place].reasons[0]?.text ?? "–";
+  const reason = explained.results[row.place].reasons.find(({ effect }) => (row.recommend ? effect < 0 : effect > 0));
+  return reason?.text ?? `Its default probability is ${row.recommend ? "under" : "over"} the bar.`;
 }
 
 function detail(row) {
@@ -87,13 +92,18 @@ function saveCsv() {
   downloadCsv("scores.csv", ["id", "recommend", ...CSV_FACTS, "warnings", "error"], rows.map(flat));
 }
 
-export function scoreTable(source, { model: { name, version }, results }) {
+export function scoreTable(source, { model: { name, version }, policy, results }) {
   if (explained.source !== source) filter.selectedIndex = 0;
   if (explained.source !== source || explained.model !== name || explained.version !== version) {
     explaining.cancel();
     explained = { source, model: name, version };
   }
-  rows = results.map((result, place) => ({ ...result, place }));
+  rows = results.map((row, place) => ({
+    ...row,
+    place,
+    safe: row.default_probability < policy.threshold,
+    waiting: awaitsExtrapolation(row, policy),
+  }));
   if (rows.length <= MOST_EXPLAINED_UNASKED) explain();
   return card(
     {

@@ -6,7 +6,7 @@ import { notice } from "../lib/parts.js";
 import { Task } from "../lib/task.js";
 import { announce, on, state } from "../state.js";
 import { chosenBar, chosenModel, fitSlider, startPolicy } from "./policy.js";
-import { headline, priceAgainstRisk, warnings } from "./summary.js";
+import { headline, priceAgainstRisk, provenance, warnings } from "./summary.js";
 import { scoreTable } from "./table.js";
 
 const SETTLE_MS = 300; // a slider that is still moving sends nothing
@@ -29,6 +29,7 @@ function rescore(delayMs = 0) {
   };
   scoring.run("Scoring…", fetch, (reply) => {
     state.scores = reply;
+    put($("#source-facts"), provenance(reply));
     fitSlider(evidenceByVersion.get(reply.model.version).models[reply.model.name]);
     const parts = reply.results.length
       ? [headline(reply), warnings(reply), priceAgainstRisk(reply), scoreTable(source, reply)]
@@ -40,7 +41,7 @@ function rescore(delayMs = 0) {
 
 export function startListings() {
   startPolicy();
-  on("source", () => put($("#scores")));
+  on("source", () => ["#scores", "#source-facts"].forEach((part) => put($(part))));
   for (const change of ["source", "model", "promoted"]) on(change, rescore);
   on("bar", () => rescore(SETTLE_MS));
 }

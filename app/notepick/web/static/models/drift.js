@@ -14,7 +14,7 @@ const VERDICTS = {
   too_few: ["faint", "Too few to tell"],
 };
 const COLUMNS = [
-  { title: "Field", value: (row) => row.label },
+  { title: "Field", value: (row) => row.label[0].toUpperCase() + row.label.slice(1) },
   { title: "Verdict", show: (_, row) => badge(...VERDICTS[row.verdict]) },
   numberColumn("Stability index (PSI)", (row) => row.psi, ratio),
   numberColumn("Listings that give it", (row) => row.known, count),

@@ -15,13 +15,17 @@ const listing = new Task($("#versions-status"), $("#versions"));
 const showing = new Task($("#version-status"), $("#version"));
 const promoting = new Task(h("div"));
 const title = (row) => server.platforms[row.platform].title;
-let chosen = null;
+let chosen = null; // by the user; until then, the version that answers for the listings
+let shown = null;
 
 const COLUMNS = [
   {
     title: "Version",
     value: (row) => row.version,
-    show: (version) => h("button", { class: "quiet", click: () => showVersion(version) }, version),
+    show: (version) => {
+      const click = () => showVersion((chosen = version));
+      return h("button", { class: "quiet", "aria-current": version === shown ? "true" : null, click }, version);
+    },
   },
   {
     title: "Status",
@@ -35,7 +39,10 @@ const COLUMNS = [
 ];
 
 function showVersion(version) {
-  chosen = version;
+  shown = version;
+  for (const button of document.querySelectorAll("#versions td:first-child button")) {
+    button.ariaCurrent = button.textContent === version ? "true" : null;
+  }
   showing.run(
     "Loading the evidence…",
     (signal) => call(versionPath(version), { signal }),
@@ -69,8 +76,8 @@ export function loadVersions() {
       const table = new Table("Versions", COLUMNS, { pageRows: 8, empty: "No version is stored." });
       put($("#versions"), card({ title: "Versions", hint }, promoting.status, table.show(versions)));
       const platform = state.scores?.model.platform ?? Object.keys(server.platforms)[0];
-      chosen ??= (versions.find((one) => one.active && one.platform === platform) ?? versions[0])?.version;
-      if (chosen) showVersion(chosen);
+      const answering = versions.find((one) => one.active && one.platform === platform) ?? versions[0];
+      if (answering) showVersion(chosen ?? answering.version);
     },
   );
 }

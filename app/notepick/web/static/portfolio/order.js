@@ -24,6 +24,7 @@ export function order({ id, model, policy, orders, allocations }, replyText) {
   };
   const saveCsv = () => downloadCsv(`portfolio-${id}.csv`, ["id", "amount", ...CSV_FACTS], allocations);
   const columns = [ID, numberColumn("Amount", (row) => row.amount, dollars), ...FACTS];
+  const bestFirst = allocations.toSorted((a, b) => b.expected_return - a.expected_return);
   const candidates = policy ? `listings with a default probability under ${percent(policy.threshold)}` : "every listing";
   return card(
     {
@@ -31,7 +32,7 @@ export function order({ id, model, policy, orders, allocations }, replyText) {
       hint: `Chosen from ${candidates} by ${MODELS[model.name]}, version ${model.version}. The order is a request body for ${server.platforms[model.platform].title}'s API, which you send yourself.`,
       actions: [orders.map(saveOrder), h("button", { click: saveCsv }, "Download CSV")],
     },
-    new Table("Allocations", columns, { sortBy: "Amount", pageRows: 10 }).show(allocations),
+    new Table("Allocations", columns, { sortBy: "Amount", pageRows: 10 }).show(bestFirst),
   );
 }
 
