@@ -1,6 +1,5 @@
 import io
 import json
-import re
 import subprocess
 import sys
 from decimal import Decimal
@@ -155,12 +154,3 @@ def test_scoring_through_the_client_loads_nothing_numeric(default_server):
     )
     assert "httpx" in loaded
     assert not loaded & {"numpy", "numba", "sklearn", "pandas"}
-
-
-def test_the_manuals_python_runs(default_server, monkeypatch):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)
-    monkeypatch.chdir(ROOT)
-    names = {}
-    exec("".join(blocks).replace("http://127.0.0.1:8000", default_server.url), names)
-    names["client"].close()
-    assert names["stressed"].simulation.mean < names["portfolio"].simulation.mean

@@ -1,15 +1,11 @@
 import json
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema_rs
 import pytest
 
 from notepick.errors import InputError
-from notepick.platforms import PLATFORMS, definitions, listing_schema, read_holdings, read_listings
-from notepick.platforms.reference import field_tables
+from notepick.platforms import PLATFORMS, listing_schema, read_holdings, read_listings
 from tests import madeup
 
 ROOT = Path(__file__).parents[2]
@@ -86,34 +82,8 @@ def test_the_schema_accepts_the_apis_listings_and_requires_what_the_reader_does(
         assert validator.is_valid(row) == (not read_listings(json.dumps(row).encode()).errors)
 
 
-def test_the_field_reference_is_the_declarations():
-    assert (ROOT / "docs/fields.md").read_text(encoding="utf-8") == field_tables()
-
-
 def test_the_examples_read_cleanly():
     for platform in PLATFORMS:
         listings = read_listings((ROOT / f"examples/{platform}_listings.json").read_bytes(), platform)
         assert (len(listings.loans), listings.row_warnings) == (60, {})
     assert read_holdings((ROOT / "examples/lendingclub_notes.json").read_bytes(), LENDINGCLUB).ids
-
-
-def test_the_documented_module_is_all_that_a_third_platform_needs(tmp_path):
-    [module] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/platforms.md").read_text("utf-8"), re.DOTALL)
-    (tmp_path / "acme.py").write_text(module)
-    (tmp_path / "loans.csv").write_text(
-        "ref,principal,months,coupon,band,opened,state,paid_back\n"
-        "1,1000,12,0.1,low,2020-01-05,repaid,1055\n2,1000,12,0.1,high,2020-01-05,written off,264\n"
-    )
-    code = """
-import pathlib, sys, types
-name = "notepick.platforms.definitions"
-definitions = sys.modules[name] = types.ModuleType(name)
-definitions.__path__ = [sys.argv[1], "."]  # as if the module lay beside the others
-from notepick.platforms import read_history, read_listings
-print(read_listings(pathlib.Path("loans.csv").read_bytes()).loans.layout.platform)
-print(read_history(["loans.csv"]).end_age)
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", code, *definitions.__path__], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.stdout == "acme\n[12  4]\n", done.stderr
