@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +38,11 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 def read_settings(environment: Mapping[str, str] = os.environ) -> Settings:
     """An empty variable counts as unset."""
-    values = {}
+    names, values = [name.upper() for name in Settings.__struct_fields__], {}
+    # Only near misses are refused, since an orchestrator may add NOTEPICK_ variables of its own.
+    for given in {name.removeprefix("NOTEPICK_") for name in environment if name.startswith("NOTEPICK_")}:
+        if given not in names and (meant := get_close_matches(given, names, 1, cutoff=0.8)):
+            raise InputError(f"There is no setting NOTEPICK_{given}. Did you mean NOTEPICK_{meant[0]}?")
     for field in msgspec.structs.fields(Settings):
         variable = f"NOTEPICK_{field.name.upper()}"
         if text := environment.get(variable, "").strip():

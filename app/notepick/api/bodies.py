@@ -56,6 +56,8 @@ def listings_and_options(
     except msgspec.ValidationError as error:
         raise InputError(f"The request is wrong: {error}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if is_multipart(headers):
+            raise InputError(f"The part `options` is not JSON ({error}).") from None
         raise InputError(f"The request is not JSON ({error}). Send a file as multipart/form-data.") from None
 
 

@@ -73,4 +73,5 @@ def read_query(query: bytes, kind: type[Struct]) -> Any:
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"An option is wrong: {error}") from None
+        remedy = ". Write a share as a fraction, such as 0.93." if "$.precision" in str(error) else ""
+        raise InputError(f"An option is wrong: {error}{remedy}") from None

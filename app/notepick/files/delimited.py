@@ -57,6 +57,8 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
     shape = max((_shape(head, delimiter, known) for delimiter in ",;\t|"), key=lambda s: s.known_names)
     if not shape.known_names:
         raise no_header()
+    if "\n" not in head and "\r" not in head:
+        raise InputError("The table has no line breaks. With curl, send it by --data-binary, not -d.")
     places = places_to_read(shape.header, known)
     names = tuple(shape.header[place] for place in places)
     text.seek(0)

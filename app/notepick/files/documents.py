@@ -55,9 +55,8 @@ def read_documents(text: TextIO, limits: Limits) -> Iterator[Document]:
     try:
         value = decode(text.read().encode(), limits)
     except ValueError as error:
-        raise InputError(
-            f"The JSON cannot be read: {error}. Write a missing value as null, not NaN."
-        ) from error
+        remedy = "Give one document" if "trailing" in str(error) else "Write a missing value as null, not NaN"
+        raise InputError(f"The JSON cannot be read: {error}. {remedy}.") from error
     yield Document(value)
 
 

@@ -53,6 +53,7 @@ class Platform:
     envelope: str  # the key under which a reply holds its listings
     envelope_keys: frozenset[str] = frozenset()  # its other keys, by which an empty reply is known
     envelope_date: str | None = None  # the one that dates the reply
+    envelope_total: str | None = None  # the one that counts the records on all its pages
     nested: tuple[str, ...] = ()  # keys of a listing that hold further fields
     history_fields: Sequence[Field]  # outcomes, which listings ignore; the first is the status
     payments: Callable[[Columns], Payments]

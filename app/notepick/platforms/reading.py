@@ -22,6 +22,7 @@ from notepick.platforms.rows import Rows, join
 from notepick.platforms.shapes import Shapes
 
 _Part = TypeVar("_Part")
+_OPTIONS = {"beta", "precision", "model", "explain", "extrapolate"}
 _REPLY = month("date", "date of the reply")
 _REPLY_MONTH = parsers([_REPLY], Style())["date"]
 
@@ -43,6 +44,12 @@ def read_rows(
             if platform is None:
                 platform = detect(next(filter(None, map(keys_of, records)), ()), asked, likely)
             rows = read_records(records, form_of(platform), platform.nested, limits.text_chars)
+            total = part.value.get(platform.envelope_total) if isinstance(part.value, dict) else None
+            if isinstance(total, int) and total > len(records):
+                rows.warnings.append(
+                    f"This is one page of a reply: {len(records):,} of its {total:,} rows. "
+                    "Join the pages, or the others are not counted."
+                )
             # A struct would not show nested fields.
             if shapes and rows.plan.complete and not platform.nested and isinstance(records[0], dict):
                 shapes.learn(part.value, records, rows.plan)
@@ -76,12 +83,16 @@ def _records(value: Any) -> tuple[list[Any], Platform | None, float]:
     for platform in PLATFORMS.values():
         key = platform.envelope if platform.envelope in value else platform.notes_envelope
         if key in value or (value and value.keys() <= platform.envelope_keys):
+            for option in _OPTIONS & value.keys():
+                raise InputError(f"{option} is inside the platform's payload. Give it as an option instead.")
             records = [] if value.get(key) is None else value[key]
             if not isinstance(records, list):
                 raise InputError(f"{key} must be an array of objects.")
             date = value.get(platform.envelope_date)
             stated = float(_REPLY_MONTH[date]) if isinstance(date, str) else math.nan
             return records, platform, stated if _REPLY.low <= stated <= _REPLY.high else math.nan
+    if isinstance(value.get("listings"), list | dict):
+        raise InputError('The payload is wrapped in "listings". Give it bare, as the platform sent it.')
     return [value], None, math.nan
 
 

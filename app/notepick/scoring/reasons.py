@@ -61,5 +61,7 @@ def _fact(one: Input, layout: Layout, numbers: np.ndarray, high: bool) -> str:
         return f"The {value:.0f}-month term"
     if one.field == layout.roles["rate"]:
         return f"{size} {column.label} ({value * layout.rate_unit:.2%})"
-    shown = "never" if value == NEVER and one.knots[-1] == NEVER else f"{round(value, 2):,g}"
-    return f"{size} {column.label} ({shown})"
+    if column.label.startswith("months since"):
+        shown = "never" if value == NEVER else f"{value:g} month{'s' * (value != 1)}"
+        return f"The time{column.label.removeprefix('months')} ({shown})"
+    return f"{size} {column.label} ({round(value, 2):,g})"

@@ -4,7 +4,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
@@ -83,6 +84,8 @@ def _postgresql_engine(url: URL) -> Engine:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    with suppress(OSError):  # it exists, or SQLite will say what is wrong
+        Path(str(url.database)).touch(0o600, exist_ok=False)  # records hold borrowers' data
     arguments = {"timeout": TIMEOUT_SECONDS, "isolation_level": None}  # `write` begins transactions itself
     engine = create_engine(url, connect_args=arguments, pool_timeout=TIMEOUT_SECONDS, hide_parameters=True)
     event.listen(engine, "connect", _configure_sqlite)

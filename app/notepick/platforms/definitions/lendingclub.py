@@ -169,8 +169,9 @@ FIELDS = (
     months("mo_sin_rcnt_tl", "age of the newest account", "moSinRcntTl"),
     months("mths_since_recent_inq", "months since an inquiry", "mthsSinceRecentInq",
            "MONTHS_SINCE_LAST_INQUIRY", companion="mort_acc"),
+    # Empty here means no such account, which is not like having opened one long ago.
     months("mths_since_recent_bc", "months since a bank card was opened", "mthsSinceRecentBc",
-           "MONTHS_SINCE_RECENT_BANK_CARD", companion="mort_acc"),
+           "MONTHS_SINCE_RECENT_BANK_CARD"),
     months("mths_since_recent_bc_dlq", "months since a bank card delinquency", "mthsSinceRecentBcDlq",
            companion="tot_cur_bal"),
     months("mths_since_recent_revol_delinq", "months since a revolving delinquency",
@@ -192,8 +193,7 @@ FIELDS = (
     dollars("max_bal_bc", "largest bank card balance", "maxBalBc"),
     percent("il_util", "instalment utilisation", "iLUtil"),
     percent("all_util", "overall utilisation", "allUtil"),
-    months("mths_since_rcnt_il", "months since an instalment account was opened", "mthsSinceRcntIl",
-           companion="open_acc_6m"),
+    months("mths_since_rcnt_il", "months since an instalment account was opened", "mthsSinceRcntIl"),
 )
 
 HISTORY_FIELDS = (

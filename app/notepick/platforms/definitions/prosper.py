@@ -227,6 +227,7 @@ PLATFORM = Platform(
     derive=_derive,
     envelope="result",
     envelope_keys=frozenset({"result_count", "total_count"}),
+    envelope_total="total_count",
     nested=("credit_bureau_values_transunion_indexed",),
     roles={
         "amount": "listing_amount",
