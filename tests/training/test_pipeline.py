@@ -35,6 +35,16 @@ def test_blend_forecasts_lifetime_defaults_before_any_term_has_ended(history):
         scorer.assess(past.loans, "mlr")
 
 
+def test_classifiers_do_not_give_a_long_loan_the_risk_of_the_short_ones_that_have_ended(history):
+    known = history.known_at(int(history.issued.min()) + 64)
+    long = known.loans.take(known.loans.term_months == 60)
+    assert not (known.observed().window == 60).any()
+    scorer = Scorer(train(known, TODAY))
+    means = {model: scorer.assess(long, model).default_probability.mean() for model in scorer.bundle.models}
+    assert list(means.values()) == pytest.approx([means["blend"]] * 5, rel=0.03)
+    assert any("60-month defaults" in note for note in scorer.bundle.evidence.notes)
+
+
 def test_too_small_a_history_is_refused_with_what_is_needed(history):
     with pytest.raises(InputError, match="needs 500 loans"):
         train(history.take(np.arange(200)), TODAY)

@@ -26,6 +26,7 @@ from notepick.training.payments import recovery_rate, with_payoff_months
 from notepick.training.profile import fit_profile
 from notepick.training.risk import fit_risk
 from notepick.training.sample import Sample
+from notepick.training.young_terms import following_blend
 
 ALL: tuple[ModelName, ...] = get_args(ModelName)
 Progress = Callable[[str, int, int], None]
@@ -77,6 +78,7 @@ def train(
     fits: dict[ModelName, Fitted] = {"blend": blend}
     evidence: dict[ModelName, ModelEvidence] = {"blend": _evidence(blend, history, rows)}
     ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
+    young: list[int] = []
     if classifiers := [name for name in ALL if name in models and name != "blend"]:
         finished = sample.take(ended)
         if _enough(finished.life.defaulted[judged[ended]]):
@@ -86,6 +88,13 @@ def train(
                     name, finished, terms, judged[ended], seed, ticker(f"Fitting {name}")
                 )
                 evidence[name] = _evidence(fits[name], history, rows[ended])
+            lost = finished.term_months[finished.life.defaulted & judged[ended]]
+            young = [term for term in terms if (lost == term).sum() < FEWEST_DEFAULTS]
+            notes += [
+                f"Fewer than {FEWEST_DEFAULTS} of those are {term}-month defaults, so at that term they are "
+                "calibrated on blend's probabilities."
+                for term in young
+            ]
         else:
             notes.append(f"Too few terms have ended to fit {', '.join(classifiers)}.")
     if len(rows) > MOST_IN_FOLDS:
@@ -128,6 +137,8 @@ def train(
             notes=notes,
         ),
     )
+    for term in young:
+        bundle = following_blend(bundle, history.loans, term)
     bundle = with_gap_shifts(bundle, first.loans.take(judged[:MOST_IN_FOLDS]))
     tick()
     return named(bundle, today)
