@@ -119,6 +119,12 @@ def test_a_loan_that_would_shut_out_two_others_is_passed_over():
     assert Optimiser.of(moments, room).max_sharpe().tolist() == [0, 1, 1]
 
 
+def test_limits_that_are_all_met_exactly_do_not_stop_the_solver():
+    room = Room(100, np.full(60, 2), np.arange(60)[:, None] % 2, np.array([34, 34]))
+    notes = Optimiser.of(profitable_moments(60, seed=205), room).max_sharpe()
+    assert (members(room) @ notes).tolist() == [34, 34]
+
+
 def test_max_return_under_a_cap_is_near_the_continuous_bound():
     moments, room = profitable_moments(200), unlimited(200, 2000, 50)
     optimiser = Optimiser.of(moments, room)

@@ -18,6 +18,10 @@ SCALE = 100.0
 
 FIRST_LOANS, LATER_LOANS = 300, 2000  # the most that enter in one round
 
+EASES = (0.0, 1e-4, 1e-2, 0.5)
+"""Notes added to each cap and limit, in turn. Limits that leave cash are all met exactly, so the problem has
+no interior and the solver can fail. Less than a note gives it one, and rounding down takes that back."""
+
 
 def relaxed_weights(moments: Moments, room: Room, feasible: Ints, caution: float | None = None) -> Floats:
     """Weights that add up to 1, where 1 is `room.total` notes, as many as `feasible` holds. With no
@@ -70,16 +74,18 @@ def _solve(
     if capped:
         members, most = np.column_stack([members, len(most) + y]), np.append(most, room.caps[rows])
     rest = np.zeros((others, len(most)))
-    rest[-1] = -most / room.total
-    shares = _matrix(members, np.ones(members.size), rest)
-
-    solver = piqp.SparseSolver()
-    # The problem is feasible by construction, and the test for the opposite misfires when limits are tight.
-    solver.settings.eps_primal_inf, solver.settings.infeasibility_threshold = 1e-30, 1e30
-    solver.setup(quadratic, linear, equalities, totals, shares, h_u=np.zeros(len(most)), x_l=lowest)
-    status, result = solver.solve(), solver.result
-    # Near a linear programme it can stall just short of its tolerance, at a point that is as good to round.
-    if status != piqp.PIQP_SOLVED and not result.info.primal_res < 1e-6:
+    for ease in EASES:
+        rest[-1] = -(most + ease) / room.total
+        shares = _matrix(members, np.ones(members.size), rest)
+        solver = piqp.SparseSolver()
+        # It is feasible by construction, and the test for the opposite misfires when limits are tight.
+        solver.settings.eps_primal_inf, solver.settings.infeasibility_threshold = 1e-30, 1e30
+        solver.setup(quadratic, linear, equalities, totals, shares, h_u=np.zeros(len(most)), x_l=lowest)
+        status, result = solver.solve(), solver.result
+        # Near a linear programme it can stall just short of its tolerance, at a point as good to round.
+        if status == piqp.PIQP_SOLVED or result.info.primal_res < 1e-6:
+            break
+    else:
         raise ArithmeticError(f"The portfolio solver stopped with {status}.")
 
     amounts = np.zeros(len(room.caps))
