@@ -131,6 +131,11 @@ def test_a_groups_figures_are_its_loans_own(split):
     assert group(held, rows & ~rows).cells == ["0.0%", "–", "–", "–"]
 
 
+def test_the_whole_fee_is_charged_on_early_payoffs(split):
+    history = split.held.history
+    assert split.held.flows.sum(axis=1) == pytest.approx(0.99 * history.received + history.recovered)
+
+
 def test_the_beta_sweep_maximises_the_papers_likelihood(split):
     x, held_x = (np.column_stack([part.x, np.ones(len(part))]) for part in (split.training, split.held))
     repaid = ~split.training.defaulted

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notepick.loans.cashflows import Fee, expected_flows, realised_flows
+from notepick.loans.cashflows import expected_flows
 from notepick.loans.history import DEFAULTED, History
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
 from notepick.research.backtest.cohorts import Cohort
 from notepick.research.backtest.decisions import Decision
 from notepick.research.backtest.strategies import Picks, oracle
+from notepick.research.cash import past_flows
 from notepick.schemas.research import Strategy
 
 
@@ -36,12 +37,10 @@ class Ledger(NamedTuple):
     defaulted: Bools
 
 
-def settle(history: History, decision: Decision, fee: Fee) -> Ledger:
+def settle(history: History, decision: Decision) -> Ledger:
     cohort, assessment = decision.cohort, decision.assessment
     outcomes = history.take(cohort.rows)
-    # The cap on the fee for an early payoff has not always applied, so no past loan is given it.
-    fee = fee._replace(capped_months=0.0)
-    cash, defaulted = realised_flows(outcomes, fee), outcomes.status == DEFAULTED
+    cash, defaulted = past_flows(outcomes), outcomes.status == DEFAULTED
     by_loan = cash, expected_flows(*assessment.outcomes), defaulted, assessment.default_probability
     picks: dict[Strategy, Picks] = {**decision.picks, "oracle": oracle(cash, cohort.notes)}
     accounts = {

@@ -10,7 +10,6 @@ from notepick.errors import InputError
 from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats
-from notepick.platforms import PLATFORMS
 from notepick.research.backtest.cohorts import cohorts, flaw
 from notepick.research.backtest.decisions import decisions
 from notepick.research.backtest.figures import result
@@ -21,7 +20,6 @@ from notepick.training.pipeline import Progress
 
 
 def backtest(history: History, options: BacktestOptions, progress: Progress = lambda *_: None) -> Backtest:
-    platform = PLATFORMS[history.loans.layout.platform]
     sound, left_out, ledgers = [], [], []
     for cohort in cohorts(history, options):
         if reason := flaw(history, cohort):
@@ -33,7 +31,7 @@ def backtest(history: History, options: BacktestOptions, progress: Progress = la
         if isinstance(decision, LeftOut):
             left_out.append(decision)
         else:
-            ledgers.append(settle(history, decision, platform.fee))
+            ledgers.append(settle(history, decision))
         progress("Walking forward", done, len(sound))
     left_out.sort(key=lambda one: (one.month, one.term))
     if not ledgers:
@@ -44,7 +42,7 @@ def backtest(history: History, options: BacktestOptions, progress: Progress = la
     names = get_args(Strategy)
     results = [result(group, term, name, options) for term, group in groups.items() for name in names]
     return Backtest(
-        platform=platform.name,
+        platform=history.loans.layout.platform,
         options=options,
         sources=list(history.sources),
         findings=findings(results, left_out),

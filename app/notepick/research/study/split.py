@@ -10,10 +10,9 @@ import numpy as np
 from notepick.bundle.encoding import View
 from notepick.errors import InputError
 from notepick.features.encoder import Encoder
-from notepick.loans.cashflows import realised_flows
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, RUNNING, History
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms import PLATFORMS
+from notepick.research.cash import past_flows
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import classifier_scores
 from notepick.scoring.scorer import Scorer
@@ -54,7 +53,7 @@ class Part:
         recovered = history.recovered[history.status == DEFAULTED]
         if (history.status == RUNNING).any() or np.isnan(history.received.sum() + recovered.sum()):
             return None
-        return realised_flows(history, PLATFORMS[history.loans.layout.platform].fee)
+        return past_flows(history)
 
 
 @dataclass(frozen=True)
