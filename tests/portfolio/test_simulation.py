@@ -179,7 +179,7 @@ def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one()
     )
     assert named == numbered
     assert named.mean < calm.mean - 0.01
-    with pytest.raises(InputError, match="`stress` a multiplier"):
+    with pytest.raises(InputError, match=r"needs graded loans.*`stress` a multiplier"):
         simulate(loans, outcomes, amounts, replace(RISK, recession=None), PathOptions(stress="recession"))
 
 

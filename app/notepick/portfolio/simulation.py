@@ -77,7 +77,7 @@ def hazard_multiplier(risk: Risk, options: PathOptions) -> float | None:
         return options.stress
     if risk.recession is None:
         raise InputError(
-            "This version has no recession scenario: its history did not show 2007-2008's loans doing worse "
+            "This version has no recession scenario, which needs graded loans of 2007-2008 that did worse "
             "than other years'. Give `stress` a multiplier of default hazards instead, such as 1.6."
         )
     return risk.recession
