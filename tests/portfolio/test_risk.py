@@ -93,5 +93,5 @@ def test_the_recession_is_measured_against_other_years_at_the_same_price():
     ids=lambda change: next(iter(change)),
 )
 def test_a_damaged_risk_is_refused(change):
-    with pytest.raises(ValueError, match=r"range|shape|three numbers|positive definite"):
+    with pytest.raises(ValueError, match=r"not as it must be|positive definite"):
         replace(made_up_risk(), **change)

@@ -12,6 +12,8 @@ price implies, so `edge` makes the loans that the model favours go wrong togethe
 import numpy as np
 from msgspec import Struct
 
+from notepick.bundle.checks import numbers, require
+
 ZIPS = 1000
 
 
@@ -28,17 +30,13 @@ class Risk(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         covariance, by_zip, by_state = self.cluster_covariance, self.cluster_by_zip, self.cluster_by_state
-        if not (0 < self.market_volatility <= 1 and 0 < self.edge_volatility <= 1):
-            raise ValueError("a risk factor's volatility is out of range")
-        if not (self.recession is None or 1 < self.recession <= 100):
-            raise ValueError("the recession multiplier is out of range")
-        if self.price_weights.shape != (3,) or not np.isfinite(self.price_weights).all():
-            raise ValueError("the price weights are not three numbers")
-        if covariance.ndim != 2 or not np.array_equal(covariance, covariance.T) or abs(covariance).max() > 1:
-            raise ValueError("the cluster covariance is not a symmetric matrix of small numbers")
+        require(0 < self.market_volatility <= 1 and 0 < self.edge_volatility <= 1, "a factor's volatility")
+        require(self.recession is None or 1 < self.recession <= 100, "the recession multiplier")
+        numbers(self.price_weights, 3)
+        numbers(covariance, None, None)
+        require(np.array_equal(covariance, covariance.T) and abs(covariance).max() <= 1, "a covariance")
         np.linalg.cholesky(covariance)  # its LinAlgError is a ValueError
-        if by_zip.ndim != 2 or len(by_zip) != ZIPS or by_state.shape[1:] != by_zip.shape[1:]:
-            raise ValueError("the cluster tables have the wrong shape")
+        numbers(by_zip, ZIPS, None, dtype=np.int64)
+        numbers(by_state, None, by_zip.shape[1], dtype=np.int64)
         for table in (by_zip, by_state):
-            if table.dtype.kind != "i" or table.min() < 0 or table.max() >= len(covariance):
-                raise ValueError("a cluster is out of range")
+            require(table.min() >= 0 and table.max() < len(covariance), "a cluster")

@@ -71,6 +71,7 @@ def fit_members(sample: Sample, view: View, timed: Ints, terms: list[int], seed:
         [CONTEXT_PENALTY, WORD_PENALTY, CONTEXT_PENALTY], [len(years), tfidf.shape[1], written.shape[1]]
     )
     default = fit_hazard(x, timed, extra, penalties, defaults, terms)
+    # The first two are the rate and the term, the only inputs whose effect on prepayment changes with age.
     prepayment = fit_hazard(x, timed[:2], sparse.csr_array((len(x), 0)), np.empty(0), payoffs, terms)
     year_effects, words, _ = np.split(default.extra, np.cumsum([len(years), tfidf.shape[1]]))
     text_totals = np.bincount(sample.word_texts, tfidf.sum(axis=0) * words, written.shape[1])

@@ -44,6 +44,5 @@ def with_payoff_months(history: History, rng: np.random.Generator) -> tuple[Hist
         f"The history does not date {undated.sum() / repaid.sum():.0%} of its payoffs, so it cannot teach "
         f"their prepayment. {STAND_IN_PREPAYMENT:.1%} a month stands in."
     )
-    return replace(history, end_age=np.where(undated, drawn, history.end_age)), [note] * bool(
-        undated.sum() > repaid.sum() / 100
-    )
+    dated = replace(history, end_age=np.where(undated, drawn, history.end_age))
+    return dated, [note] if undated.sum() > repaid.sum() / 100 else []

@@ -14,7 +14,7 @@ from notepick.errors import InputError
 from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name
-from notepick.numeric import Bools, Ints
+from notepick.numeric import Bools, Floats, Ints
 from notepick.schemas.models import Evidence, ModelEvidence
 from notepick.schemas.score import ModelName
 from notepick.training.blend import MOST_FOR_TREES
@@ -45,71 +45,37 @@ def train(
 ) -> Bundle:
     """The same history and seed give the same bundle. `blend` is always fitted, as it holds the timing."""
 
-    def ticker(step: str, total: int = FOLDS + 1) -> Callable[[], None]:
-        report, done = progress or (lambda *_: None), count(1)
-        report(step, 0, total)
-        return lambda: report(step, next(done), total)
-
-    rng = np.random.default_rng(seed)
+    rng, layout = np.random.default_rng(seed), history.loans.layout
     recovery, notes = recovery_rate(history)
     history, undated = with_payoff_months(history, rng)
     rows, terms, left_out = _teachable(history)
-    rows, layout = rng.permutation(rows), history.loans.layout
-    notes += undated + left_out
+    rows = rng.permutation(rows)
 
-    tick = ticker("Encoding", 2)
+    tick = _ticker(progress, "Encoding", 2)
     first = history.take(rows[:MOST_IN_FOLDS])
     encoding = fit_encoding(first.loans, first.observed().defaulted)
     tick()
     sample = Sample.of(history, Encoder(encoding, layout)).take(rows)
     tick()
+    judged, ungraded = _judged(history.loans.role("sub_grade")[rows], sample.life.defaulted)
+    notes += undated + left_out + ungraded
 
-    # Today's listings carry the platform's grade, so loans from before it existed teach but do not calibrate.
-    judged = ~np.isnan(history.loans.role("sub_grade")[rows])
-    if not _enough(sample.life.defaulted[:MOST_IN_FOLDS][judged[:MOST_IN_FOLDS]]):
-        judged[:] = True
-    elif not judged.all():
-        notes.append(
-            f"{(~judged).sum():,} loans have no grade. "
-            "They are learnt from, but calibration and evidence use the rest."
-        )
-
-    blend, timing, effects = fit_blend(sample, layout, terms, judged, seed, ticker("Fitting blend"))
+    blend, timing, effects = fit_blend(
+        sample, layout, terms, judged, seed, _ticker(progress, "Fitting blend")
+    )
     fits: dict[ModelName, Fitted] = {"blend": blend}
     evidence: dict[ModelName, ModelEvidence] = {"blend": _evidence(blend, history, rows)}
-    ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
-    young: list[int] = []
-    if classifiers := [name for name in ALL if name in models and name != "blend"]:
-        finished = sample.take(ended)
-        if _enough(finished.life.defaulted[judged[ended]]):
-            notes.append(f"{', '.join(classifiers)} learnt from {len(ended):,} loans whose term had ended.")
-            for name in classifiers:
-                fits[name] = fit_paper_model(
-                    name, finished, terms, judged[ended], seed, ticker(f"Fitting {name}")
-                )
-                evidence[name] = _evidence(fits[name], history, rows[ended])
-            lost = finished.term_months[finished.life.defaulted & judged[ended]]
-            young = [term for term in terms if (lost == term).sum() < FEWEST_DEFAULTS]
-            notes += [
-                f"Fewer than {FEWEST_DEFAULTS} of those are {term}-month defaults, so at that term they are "
-                "calibrated on blend's probabilities."
-                for term in young
-            ]
-        else:
-            notes.append(f"Too few terms have ended to fit {', '.join(classifiers)}.")
-    if len(rows) > MOST_IN_FOLDS:
-        notes.append(
-            f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the boosted trees "
-            f"up to {MOST_FOR_TREES:,}, and the linear hazards all."
-        )
-    notes.append(
-        f"The terms learnt are {', '.join(map(str, terms))} months. "
-        "For any other, the hazard of one of these is extended."
-    )
 
-    tick = ticker("Measuring risk", 2)
-    forecast = history.take(rows[blend.rows])
-    risk = fit_risk(forecast, blend.probability, blend.seen, seed)
+    ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
+    classifiers, young, more = _classifiers(models, sample.take(ended[judged[ended]]), len(ended), terms)
+    for name in classifiers:
+        tick = _ticker(progress, f"Fitting {name}")
+        fits[name] = fit_paper_model(name, sample.take(ended), terms, judged[ended], seed, tick)
+        evidence[name] = _evidence(fits[name], history, rows[ended])
+    notes += more + _scope(len(rows), terms)
+
+    tick = _ticker(progress, "Measuring risk", 2)
+    risk = fit_risk(history.take(rows[blend.rows]), blend.probability, blend.seen, seed)
     tick()
     bundle = Bundle(
         platform=layout.platform,
@@ -144,6 +110,12 @@ def train(
     return named(bundle, today)
 
 
+def _ticker(progress: Progress | None, step: str, total: int = FOLDS + 1) -> Callable[[], None]:
+    report, done = progress or (lambda *_: None), count(1)
+    report(step, 0, total)
+    return lambda: report(step, next(done), total)
+
+
 def _enough(defaulted: Bools) -> bool:
     return len(defaulted) >= FEWEST_LOANS and min(defaulted.sum(), (~defaulted).sum()) >= FEWEST_DEFAULTS
 
@@ -167,6 +139,49 @@ def _teachable(history: History) -> tuple[Ints, list[int], list[str]]:
     }
     notes = [f"{loans:,} loans {why}, and teach nothing." for why, loans in reasons.items() if loans]
     return np.flatnonzero(kept), terms.tolist(), notes
+
+
+def _judged(grades: Floats, defaulted: Bools) -> tuple[Bools, list[str]]:
+    """The loans to calibrate on. Today's listings have a grade, so older loans without one only teach."""
+    graded = ~np.isnan(grades)
+    if graded.all() or not _enough(defaulted[:MOST_IN_FOLDS][graded[:MOST_IN_FOLDS]]):
+        return np.ones_like(graded), []
+    return graded, [
+        f"{(~graded).sum():,} loans have no grade. "
+        "They are learnt from, but calibration and evidence use the rest."
+    ]
+
+
+def _classifiers(
+    models: Sequence[ModelName], judged: Sample, ended: int, terms: list[int]
+) -> tuple[list[ModelName], list[int], list[str]]:
+    """Those that the judged loans with ended terms can support, and the terms too young to calibrate."""
+    names: list[ModelName] = [name for name in ALL if name in models and name != "blend"]
+    if not names:
+        return [], [], []
+    if not _enough(judged.life.defaulted):
+        return [], [], [f"Too few terms have ended to fit {', '.join(names)}."]
+    lost = judged.term_months[judged.life.defaulted]
+    young = [term for term in terms if (lost == term).sum() < FEWEST_DEFAULTS]
+    notes = [f"{', '.join(names)} learnt from {ended:,} loans whose term had ended."]
+    notes += [
+        f"Fewer than {FEWEST_DEFAULTS} of those are {term}-month defaults, so at that term they are "
+        "calibrated on blend's probabilities."
+        for term in young
+    ]
+    return names, young, notes
+
+
+def _scope(loans: int, terms: list[int]) -> list[str]:
+    sampled = (
+        f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the boosted trees "
+        f"up to {MOST_FOR_TREES:,}, and the linear hazards all."
+    )
+    learnt = (
+        f"The terms learnt are {', '.join(map(str, terms))} months. "
+        "For any other, the hazard of one of these is extended."
+    )
+    return [sampled, learnt] if loans > MOST_IN_FOLDS else [learnt]
 
 
 def _evidence(fit: Fitted, history: History, rows: Ints) -> ModelEvidence:

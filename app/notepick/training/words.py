@@ -38,12 +38,5 @@ def rank_differences(sample: Sample) -> Floats:
     return np.asarray(np.log((repaid + 20) / (defaulted + 20)) * borrowers / (borrowers + 100))
 
 
-def telling_words(sample: Sample, count: int = 12) -> Ints:
-    """The common words whose rank difference is furthest beyond chance."""
-    borrowers = np.bincount(sample.features.words, minlength=sample.word_count)
-    strength, words = np.abs(rank_differences(sample)) * np.sqrt(borrowers), np.flatnonzero(borrowers >= 200)
-    return words[np.argsort(-strength[words], kind="stable")[:count]]
-
-
 def _ranks(totals: Floats) -> Ints:
     return np.argsort(np.argsort(-totals, kind="stable")) + 1

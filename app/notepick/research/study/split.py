@@ -1,6 +1,5 @@
 """Loans to learn from, loans to report on, and what the service's training makes of the first."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -17,7 +16,7 @@ from notepick.schemas.score import ModelName
 from notepick.scoring.probability import classifier_scores
 from notepick.scoring.scorer import Scorer
 from notepick.training.classifiers import classifier_inputs, fit_classifier
-from notepick.training.pipeline import train
+from notepick.training.pipeline import Progress, train
 from notepick.training.sample import Sample
 
 FEWEST_LOANS, FEWEST_DEFAULTS = 1500, 150
@@ -27,8 +26,6 @@ CALIBRATED: tuple[ModelName, ...] = ("mlr", "blend")
 """These choose loans at a precision, which takes out-of-fold evidence. The others only rank."""
 
 RANKING: tuple[ModelName, ...] = ("nb", "rf", "svm")
-
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)

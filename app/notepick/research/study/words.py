@@ -17,7 +17,7 @@ from notepick.research.report import GREY, Section, Table, new_figure
 from notepick.research.study.groups import percent
 from notepick.research.study.split import Split
 from notepick.training.sample import Sample
-from notepick.training.words import telling_words, word_ranks
+from notepick.training.words import rank_differences, word_ranks
 
 SCORING_PAPER_WORDS = ("steady", "university", "refinance")
 PORTFOLIO_PAPER_WORDS = ("bill", "start")
@@ -28,6 +28,13 @@ _NO_WORDS = "This history has too little text for this experiment."
 def word_name(split: Split, word: int) -> str:
     field, text = split.scorer.bundle.encoding.words[word]
     return f"“{text}” in the {split.scorer.platform.layout.by_name[field].label}"
+
+
+def telling_words(sample: Sample, count: int = 12) -> Ints:
+    """The common words whose rank difference is furthest beyond chance."""
+    borrowers = np.bincount(sample.features.words, minlength=sample.word_count)
+    strength, words = np.abs(rank_differences(sample)) * np.sqrt(borrowers), np.flatnonzero(borrowers >= 200)
+    return words[np.argsort(-strength[words], kind="stable")[:count]]
 
 
 def ranks_section(split: Split) -> Section:
