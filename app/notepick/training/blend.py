@@ -13,6 +13,7 @@ from notepick.bundle.parts import Blend, Hazard, Timing
 from notepick.bundle.predictors import Trees
 from notepick.numeric import Floats, Ints
 from notepick.scoring.predictors import predict, text_effects
+from notepick.training.donors import with_donated_values
 from notepick.training.hazards import HazardFit, Lives, exposures, fit_hazard
 from notepick.training.sample import Sample
 from notepick.training.trees import boosted_arrays
@@ -76,8 +77,9 @@ def fit_members(sample: Sample, view: View, timed: Ints, terms: list[int], seed:
     year_effects, words, _ = np.split(default.extra, np.cumsum([len(years), tfidf.shape[1]]))
     text_totals = np.bincount(sample.word_texts, tfidf.sum(axis=0) * words, written.shape[1])
     exposure = exposures(default.baseline, defaults).sum(axis=1) * np.exp(year_effects[year_places])
-    some = slice(MOST_FOR_TREES)
-    trees = _fit_trees(x[some, : len(view.inputs)], defaults.ended[some], exposure[some], seed)
+    some = np.arange(min(len(x), MOST_FOR_TREES))
+    whole = with_donated_values(sample.take(some), np.random.default_rng(seed))[:, view.inputs]
+    trees = _fit_trees(whole, defaults.ended[some], exposure[some], seed)
     raw = Blend(trees, words, text_totals / np.maximum(written.sum(axis=0), 1))
     return Members(
         view, terms, default, prepayment, raw, dict(zip(years.tolist(), year_effects.tolist(), strict=True))
