@@ -20,7 +20,7 @@ from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints
 from notepick.platforms import PLATFORMS, read_history
 from notepick.scoring.scorer import Scorer
-from notepick.training.evidence import censored_auc
+from notepick.training.evidence import censored_auc, seen_shares
 from notepick.training.pipeline import train
 
 EARLY = "lendingclub/history/loans_2007_2011.csv.gz"
@@ -105,14 +105,25 @@ def forward(data: Path, year: int = 2011) -> dict[str, object]:
 
 
 def _ranking(history: History, rows: np.ndarray) -> dict[str, object]:
-    probability = np.empty(len(history))
+    """Also the calibration of the fullest rows, which are like live listings, with and without bureau."""
+    loans, life = history.loans, history.observed()
+    bureau = [column.name for column in loans.layout.columns if column.bureau]
+    probability, so_far = np.empty(len(history)), np.empty((2, len(history)))
     for scorer, held in held_out(history):
-        probability[held] = scorer.assess(history.loans.take(held)).default_probability
-    test = history.take(rows)
+        whole, bare = scorer.assess(loans.take(held)), scorer.assess(loans.take(held).without(bureau))
+        probability[held] = whole.default_probability
+        for expected, one in zip(so_far, (whole, bare), strict=True):
+            expected[held] = one.default_probability * seen_shares(one.outcomes.default, life.window[held])
+    given = (~np.isnan(loans.numbers)).sum(axis=1)
+    test, full = history.take(rows), rows & (given >= 0.7 * given.max())
     return {
         "loans": len(test),
         "blend": censored_auc(probability[rows], test),
         "grade": censored_auc(test.loans.role("sub_grade"), test),
+        "defaults in the fullest rows": int(life.defaulted[full].sum()),
+        "predicted over actual there, with and without the bureau": (
+            so_far[:, full].sum(axis=1) / life.defaulted[full].sum()
+        ).tolist(),
     }
 
 

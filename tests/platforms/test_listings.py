@@ -38,6 +38,7 @@ nan = math.nan
         (BARE, {"employment_stated": nan, "mths_since_last_delinq": nan, "available": nan}),
         (BARE | {"mthsSinceLastDelinq": None}, {"mths_since_last_delinq": NEVER}),
         (BARE | {"mthsSinceLastMajorDerog": None, "totCurBal": None}, {"mths_since_last_major_derog": nan}),
+        (BARE | {"mthsSinceRecentBc": None, "mortAcc": 0}, {"mths_since_recent_bc": nan}),
         (BARE | {"mths_since_last_record": 0, "issue_d": "Dec-2008"}, {"mths_since_last_record": NEVER}),
         (BARE | {"mths_since_last_record": 0, "issue_d": "Jan-2009"}, {"mths_since_last_record": 0}),
         (BARE | {"earliest_cr_line": "Jan-68", "issue_d": "Jan-08"}, {"credit_age": 480}),

@@ -5,6 +5,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from notepick.scoring.predictors import predict
 from notepick.training.classifiers import fit_mlr, fit_nb, fit_rf, fit_svm
+from notepick.training.network import fit_networks, network_arrays
 from notepick.training.trees import boosted_arrays
 
 
@@ -61,3 +62,13 @@ def test_boosted_arrays_score_as_scikit_learn_does(xy):
     assert predict(boosted_arrays(model), x) + np.log(y.mean()) == pytest.approx(
         np.log(model.predict(x)), abs=1e-6
     )
+
+
+def test_the_network_equals_scikit_learns_and_finds_an_interaction():
+    rng = np.random.default_rng(0)
+    x, exposure = rng.normal(size=(20_000, 4)).astype(np.float32), rng.uniform(0.05, 0.2, 20_000)
+    truth = 0.5 * np.tanh(x[:, 0] * x[:, 1])
+    models = fit_networks(x, rng.random(len(x)) < exposure * np.exp(truth), exposure, 0)
+    served = predict(network_arrays(models), x)
+    assert served == pytest.approx(np.mean([np.log(model.predict(x)) for model in models], axis=0), abs=1e-6)
+    assert np.corrcoef(served, truth)[0, 1] > 0.6

@@ -13,8 +13,9 @@ from notepick.api.access import Headers
 from notepick.api.lanes import BUSY
 from notepick.api.worker import Worker
 from notepick.errors import TooLargeError, UnavailableError
-from notepick.services.records import Caller
+from notepick.services.records import Caller, fetch_record
 from notepick.services.scoring import Answer
+from notepick.storage.records import Kind
 
 BODY_SECONDS = 120
 
@@ -53,6 +54,10 @@ class Call:
         if answer.record is not None:
             await self.worker.audit.save(answer.record)
         return json_response(answer.json)
+
+    async def recorded(self, kind: Kind, record_id: str) -> Response:
+        database, owner = self.worker.service.database, self.caller.owner
+        return json_response(await self.worker.lookups.run(fetch_record, database, record_id, kind, owner))
 
     def _hold(self, message: Message) -> bytes:
         if message["type"] == "http.disconnect":

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from notepick.bundle.checks import numbers, require
 from notepick.bundle.encoding import Encoding, View
-from notepick.bundle.predictors import Predictor, Trees
+from notepick.bundle.predictors import Network, Predictor, Trees
 from notepick.bundle.risk import Risk
 from notepick.schemas.models import Evidence
 from notepick.schemas.score import ModelName
@@ -52,9 +52,10 @@ class Classifier(Struct, frozen=True, tag="classifier"):
 
 
 class Blend(Struct, frozen=True, tag="blend"):
-    """What trees and words add to the log of the default hazard. The trees see the timing's view."""
+    """What trees, a network and words add to the log of the default hazard."""
 
-    trees: Trees
+    trees: Trees  # of the timing's view
+    network: Network  # of that view's inputs, without its words
     word_weights: np.ndarray
     text_means: np.ndarray  # taken off where a text is present, so that having none is neutral
 
@@ -113,6 +114,7 @@ class Bundle(Struct, frozen=True):
             numbers(model.calibration.gap_shifts, len(GAPS))
             if isinstance(model.core, Blend):
                 model.core.trees.check(timing.view.width)
+                model.core.network.check(len(timing.view.inputs))
                 numbers(model.core.word_weights, len(encoding.idf))
                 numbers(model.core.text_means, len(encoding.vocabulary))
             else:

@@ -39,6 +39,20 @@ class Bins(Struct, frozen=True, tag="bins"):
         numbers(self.ratios, width, self.edges.shape[1] + 1)
 
 
+class Network(Struct, frozen=True, tag="network"):
+    """One hidden layer of rectified linear units."""
+
+    hidden: np.ndarray  # [input, unit]
+    biases: np.ndarray
+    weights: np.ndarray
+    intercept: float
+
+    def check(self, width: int) -> None:
+        numbers(self.weights, None)
+        numbers(self.hidden, width, len(self.weights), dtype=np.float32)
+        numbers(self.biases, len(self.weights), dtype=np.float32)
+
+
 class Trees(Struct, frozen=True, tag="trees"):
     """The sum of one leaf from each tree.
 
@@ -66,4 +80,4 @@ class Trees(Struct, frozen=True, tag="trees"):
         require((self.left[self.thresholds < self.LEAF] < nodes - 1).all(), "a tree's right branch")
 
 
-Predictor = Linear | Kernel | Bins | Trees
+Predictor = Linear | Kernel | Bins | Network | Trees

@@ -162,6 +162,7 @@ def _print_portfolio(reply: PortfolioReply) -> None:
         say()
         header = ["", ">expected return", ">volatility", ">Sharpe", ">5% to 95% of paths", ">chance of loss"]
         print_table(header, [_summary("this portfolio", reply), _summary("equal weight", reply.equal_weight)])
+        say("Expect somewhat less: an optimiser picks the model's errors too.")
         say()
     if reply.frontier:
         points = (

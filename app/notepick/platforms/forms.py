@@ -100,7 +100,7 @@ def _spelling(form: Form, given: dict[str, str]) -> dict[str, str]:
     spelling = {
         f.name: given.get(f.name, f.api if f.api and api_names >= own_names else f.name) for f in form.every
     }
-    for field in form.every:
+    for field in sorted(form.every, key=lambda field: bool(field.derived_from)):
         # Of a field and the one that stands in for it, name whichever the payload has.
         if field.derived_from and field.name not in given:
             spelling[field.name] = spelling[field.derived_from]

@@ -48,7 +48,10 @@ def read_holdings(payload: bytes, platform: Platform, limits: Limits = DEFAULT_L
     ]
     more = [f"holdings: {len(found) - 5} more values were taken as unknown."] if len(found) > 5 else []
     return Holdings(
-        [str(id_) for id_ in held.ids], dollars[dollars > 0], held, [f"holdings: {text}" for text in rows.warnings] + found[:5] + more
+        [str(id_) for id_ in held.ids],
+        dollars[dollars > 0],
+        held,
+        [f"holdings: {text}" for text in rows.warnings] + found[:5] + more,
     )
 
 

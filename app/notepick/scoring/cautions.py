@@ -22,7 +22,7 @@ def state_rows(features: Features) -> list[bytes]:
 def input_warnings(encoder: Encoder, states: bytes, spelling: Mapping[str, str]) -> list[str]:
     """`states` is one row of `Features.states`."""
     return [
-        f"{message}: {', '.join([spelling.get(name, name) for name in names])}."
+        f"{message}: {', '.join({spelling.get(name, name): None for name in names})}."
         for message, names in _fields(encoder, states)
     ]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from notepick.bundle.parts import Blend
-from notepick.bundle.predictors import Bins, Kernel, Linear, Predictor, Trees
+from notepick.bundle.predictors import Bins, Kernel, Linear, Network, Predictor, Trees
 from notepick.features.encoder import Features
 from notepick.numeric import Floats, Ints, compiled
 
@@ -20,6 +20,8 @@ def predict(model: Predictor, x: Floats) -> Floats:
             return _linear(x, model.weights, model.intercept)
         case Kernel():
             return _kernel(x, model.landmarks, model.gamma, model.weights, model.intercept)
+        case Network():
+            return _network(x, model.hidden, model.biases, model.weights, model.intercept)
         case Bins():
             return _bins(x, model.edges, model.ratios, model.intercept)
 
@@ -63,6 +65,23 @@ def _kernel(x: Floats, landmarks: Floats, gamma: float, weights: Floats, interce
                 distances[mark] += (value - centres[mark]) ** 2
         for mark in range(len(weights)):
             scores[row] += weights[mark] * np.exp(-gamma * distances[mark])
+    return scores
+
+
+@compiled
+def _network(x: Floats, hidden: Floats, biases: Floats, weights: Floats, intercept: float) -> Floats:
+    scores, units = np.empty(len(x)), np.empty_like(biases)
+    for row in range(len(x)):
+        for unit in range(len(units)):
+            units[unit] = biases[unit]
+        for place in range(len(hidden)):
+            value = x[row, place]
+            for unit in range(len(units)):
+                units[unit] += value * hidden[place, unit]
+        total = intercept
+        for unit in range(len(units)):
+            total += max(units[unit], 0) * weights[unit]
+        scores[row] = total
     return scores
 
 

@@ -16,8 +16,10 @@ SUREST = 0.001
 def blend_scores(
     blend: Blend, features: Features, x: Floats, odds: Floats, prepay: Floats, term: Ints
 ) -> Floats:
-    """The log odds of default within the term, with trees and words scaling the linear hazard."""
-    return _blend(predict(blend.trees, x), text_effects(blend, features), odds, prepay, term)
+    """The log odds of default within the term, with the other members scaling the linear hazard."""
+    return _blend(
+        predict(blend.trees, x), predict(blend.network, x), text_effects(blend, features), odds, prepay, term
+    )
 
 
 def classifier_scores(classifier: Classifier, x: Floats) -> Floats:
@@ -33,8 +35,8 @@ def calibrated(
 
 
 @compiled
-def _blend(trees: Floats, texts: Floats, odds: Floats, prepay: Floats, term: Ints) -> Floats:
-    return _log_odds(default_chances(odds, prepay, term, trees + texts.sum(axis=1)))
+def _blend(trees: Floats, network: Floats, texts: Floats, odds: Floats, prepay: Floats, term: Ints) -> Floats:
+    return _log_odds(default_chances(odds, prepay, term, trees + network + texts.sum(axis=1)))
 
 
 @compiled

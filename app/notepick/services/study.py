@@ -1,13 +1,13 @@
 """Repeating the papers on a history. The server never imports this module."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from notepick.loans.months import parse_month
-from notepick.platforms import read_history
+from notepick.platforms.history import Progress
 from notepick.research.report import render
 from notepick.research.study.experiments import run_study
+from notepick.services.histories import read_files
 
 
 def study_report(
@@ -15,7 +15,7 @@ def study_report(
     platform: str | None,
     as_of: str | None,
     seed: int,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> str:
-    history = read_history(paths, platform, None if as_of is None else parse_month(as_of), progress)
+    history = read_files(paths, platform, as_of, progress)
     return render("Notepick: the papers, repeated", run_study(history, date.today(), seed, progress))

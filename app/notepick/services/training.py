@@ -1,12 +1,12 @@
 """Training a version. The server never imports this module."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
 from notepick.bundle.parts import Bundle
-from notepick.loans.months import parse_month
-from notepick.platforms import read_history
+from notepick.platforms.history import Progress
+from notepick.services.histories import read_files
 from notepick.training.pipeline import train
 
 
@@ -15,7 +15,7 @@ def train_bundle(
     platform: str | None,
     as_of: str | None,
     seed: int,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> Bundle:
-    history = read_history(paths, platform, None if as_of is None else parse_month(as_of), progress)
+    history = read_files(paths, platform, as_of, progress)
     return train(history, date.today(), seed, progress=progress)

@@ -1,9 +1,9 @@
-"""`blend`: a linear hazard, words and boosted trees, weighted by how well each did out of fold."""
+"""`blend`: a linear hazard, words, boosted trees and a network, weighted by how each did out of fold."""
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -15,6 +15,7 @@ from notepick.numeric import Floats, Ints
 from notepick.scoring.predictors import predict, text_effects
 from notepick.training.donors import with_donated_values
 from notepick.training.hazards import HazardFit, Lives, exposures, fit_hazard
+from notepick.training.network import fit_networks, network_arrays
 from notepick.training.sample import Sample
 from notepick.training.trees import boosted_arrays
 
@@ -34,10 +35,15 @@ class Members(NamedTuple):
     year_effects: dict[int, float]
 
     def scores(self, sample: Sample) -> Floats:
-        """[loan, member]: the linear hazard, the trees, then each text."""
+        """[loan, member]: the linear hazard, the trees, the network, then each text."""
         x = sample.seen_by(self.view)
         return np.column_stack(
-            [x @ self.default.weights, predict(self.raw.trees, x), text_effects(self.raw, sample.features)]
+            [
+                x @ self.default.weights,
+                predict(self.raw.trees, x),
+                predict(self.raw.network, x),
+                text_effects(self.raw, sample.features),
+            ]
         )
 
     def exposure(self, sample: Sample) -> Floats:
@@ -48,13 +54,19 @@ class Members(NamedTuple):
         )
 
     def weighted(self, weights: Floats, word_texts: Ints) -> tuple[Timing, Blend]:
-        linear, trees, texts = weights[0], weights[1], weights[2:]
+        (linear, trees, network), texts, raw = weights[:3].tolist(), weights[3:], self.raw
         default = Hazard(self.default.baseline, linear * self.default.weights[:, None] + self.default.by_age)
         prepayment = Hazard(
             self.prepayment.baseline, self.prepayment.weights[:, None] + self.prepayment.by_age
         )
-        scaled = msgspec.structs.replace(self.raw.trees, values=self.raw.trees.values * np.float32(trees))
-        blend = Blend(scaled, self.raw.word_weights * texts[word_texts], self.raw.text_means * texts)
+        blend = Blend(
+            replace(raw.trees, values=raw.trees.values * np.float32(trees)),
+            replace(
+                raw.network, weights=raw.network.weights * network, intercept=raw.network.intercept * network
+            ),
+            raw.word_weights * texts[word_texts],
+            raw.text_means * texts,
+        )
         return Timing(self.view, self.terms, default, prepayment), blend
 
 
@@ -80,15 +92,18 @@ def fit_members(sample: Sample, view: View, timed: Ints, terms: list[int], seed:
     some = np.arange(min(len(x), MOST_FOR_TREES))
     whole = with_donated_values(sample.take(some), np.random.default_rng(seed))[:, view.inputs]
     trees = _fit_trees(whole, defaults.ended[some], exposure[some], seed)
-    raw = Blend(trees, words, text_totals / np.maximum(written.sum(axis=0), 1))
+    explained = (exposure * np.exp(x @ default.weights + tfidf @ words))[some]
+    explained *= defaults.ended[some].sum() / explained.sum()
+    network = network_arrays(fit_networks(whole, defaults.ended[some], explained, seed))
+    raw = Blend(trees, network, words, text_totals / np.maximum(written.sum(axis=0), 1))
     return Members(
         view, terms, default, prepayment, raw, dict(zip(years.tolist(), year_effects.tolist(), strict=True))
     )
 
 
 def member_weights(scores: Floats, exposure: Floats, defaulted: np.ndarray) -> Floats:
-    """Poisson regression on out-of-fold scores, held near a plain average where defaults are few."""
-    plain = np.array([0.0, 0.5, 0.5, *np.ones(scores.shape[1] - 2)])
+    """Poisson regression on out-of-fold scores, held near the `plain` weights where defaults are few."""
+    plain = np.array([0.0, 0.5, 0.5, 0.0, *np.ones(scores.shape[1] - 3)])
     penalties = np.array([0.0, 1 / 0.15**2, 1 / 0.15**2, *np.full(scores.shape[1] - 2, 1 / 0.4**2)])
     x = np.column_stack([np.ones(len(scores)), scores])
 

@@ -1,4 +1,4 @@
-"""Stand-ins for unknown inputs that a tree cannot tell from real values.
+"""Stand-ins for unknown inputs that a tree or a network cannot tell from real values.
 
 The encoder fills a gap with a function of the rate, term and amount. A tree would split on a mostly unknown
 input as one more view of those three, or to learn which file a loan came from, and then misread a listing

@@ -67,7 +67,7 @@ def fit_blend(
     final = fit_members(sample, view, timed, terms, seed)
     tick()
     timing, blend = final.weighted(weights, sample.word_texts)
-    names = ["linear", "trees", *sample.encoder.encoding.vocabulary]
+    names = ["linear", "trees", "network", *sample.encoder.encoding.vocabulary]
     settings = {f"{name}_weight": weight for name, weight in zip(names, weights.tolist(), strict=True)}
     fitted = _calibrate(
         blend, settings, sample, terms, judged, rows, np.concatenate(scores), np.concatenate(seen)

@@ -15,6 +15,7 @@ from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats, Ints
+from notepick.platforms.history import Progress
 from notepick.schemas.models import Evidence, ModelEvidence
 from notepick.schemas.score import ModelName
 from notepick.training.blend import MOST_FOR_TREES
@@ -29,7 +30,6 @@ from notepick.training.sample import Sample
 from notepick.training.young_terms import following_blend
 
 ALL: tuple[ModelName, ...] = get_args(ModelName)
-Progress = Callable[[str, int, int], None]
 
 FEWEST_LOANS, FEWEST_DEFAULTS = 500, 50
 FEWEST_OF_A_TERM = 50
@@ -174,7 +174,7 @@ def _classifiers(
 
 def _scope(loans: int, terms: list[int]) -> list[str]:
     sampled = (
-        f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the boosted trees "
+        f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the trees and networks "
         f"up to {MOST_FOR_TREES:,}, and the linear hazards all."
     )
     learnt = (

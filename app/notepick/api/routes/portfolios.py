@@ -3,13 +3,12 @@
 from starlette.responses import Response
 
 from notepick.api.bodies import listings_and_options
-from notepick.api.call import Call, json_response
+from notepick.api.call import Call
 from notepick.api.endpoint import Endpoint
 from notepick.errors import InputError
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioReply, SimulateOptions, SimulateReply
 from notepick.schemas.records import PortfolioRecord, SimulationRecord
 from notepick.services import portfolios
-from notepick.services.records import fetch_record
 from notepick.services.scoring import Answer
 
 
@@ -41,16 +40,12 @@ async def simulate_portfolio(call: Call) -> Response:
 
 async def fetch_portfolio(call: Call) -> Response:
     """A stored portfolio, with the request that it answered."""
-    database, record_id, owner = call.worker.service.database, call.path("id"), call.caller.owner
-    return json_response(await call.worker.lookups.run(fetch_record, database, record_id, "portfolio", owner))
+    return await call.recorded("portfolio", call.path("id"))
 
 
 async def fetch_simulation(call: Call) -> Response:
     """An earlier simulation from the audit log, by the `X-Request-ID` header of its reply."""
-    database, record_id, owner = call.worker.service.database, call.path("request_id"), call.caller.owner
-    return json_response(
-        await call.worker.lookups.run(fetch_record, database, record_id, "simulation", owner)
-    )
+    return await call.recorded("simulation", call.path("request_id"))
 
 
 ENDPOINTS = [

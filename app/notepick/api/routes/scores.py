@@ -3,11 +3,10 @@
 from starlette.responses import Response
 
 from notepick.api.bodies import only_file
-from notepick.api.call import Call, json_response
+from notepick.api.call import Call
 from notepick.api.endpoint import Endpoint
 from notepick.schemas.records import ScoreRecord
 from notepick.schemas.score import ScoreOptions, ScoreReply
-from notepick.services.records import fetch_record
 from notepick.services.scoring import Answer, score_payload
 
 QUICK_BYTES = 2**15
@@ -38,10 +37,7 @@ async def score_listings(call: Call) -> Response:
 
 async def fetch_score(call: Call) -> Response:
     """An earlier reply from the audit log, with the request that it answered."""
-    database, record_id = call.worker.service.database, call.path("request_id")
-    return json_response(
-        await call.worker.lookups.run(fetch_record, database, record_id, "score", call.caller.owner)
-    )
+    return await call.recorded("score", call.path("request_id"))
 
 
 def _score(call: Call, body: bytes) -> Answer[ScoreReply]:

@@ -10,13 +10,13 @@ from notepick.errors import InputError
 from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats
+from notepick.platforms.history import Progress
 from notepick.research.backtest.cohorts import cohorts, flaw
 from notepick.research.backtest.decisions import decisions
 from notepick.research.backtest.figures import result
 from notepick.research.backtest.findings import findings, omissions
 from notepick.research.backtest.ledger import Ledger, settle
 from notepick.schemas.research import Accuracy, Backtest, BacktestOptions, CohortResult, LeftOut, Strategy
-from notepick.training.pipeline import Progress
 
 
 def backtest(history: History, options: BacktestOptions, progress: Progress = lambda *_: None) -> Backtest:

@@ -11,12 +11,13 @@ from notepick.errors import InputError
 from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, RUNNING, History
 from notepick.numeric import Bools, Floats, Ints
+from notepick.platforms.history import Progress
 from notepick.research.cash import past_flows
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import classifier_scores
 from notepick.scoring.scorer import Scorer
 from notepick.training.classifiers import classifier_inputs, fit_classifier
-from notepick.training.pipeline import Progress, train
+from notepick.training.pipeline import train
 from notepick.training.sample import Sample
 
 FEWEST_LOANS, FEWEST_DEFAULTS = 1500, 150

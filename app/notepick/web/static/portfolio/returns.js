@@ -63,6 +63,7 @@ export function returns({ allocations, model, options: used, simulation, equal_w
 
   select.value = "2";
   stress();
-  const hint = "Equal weighting spreads the same dollars over every listing. A stress multiplies each month's chance of default.";
+  const hint = `Expect somewhat less than the mean, since an optimiser picks the model's errors too. Equal weighting spreads
+    the same dollars over every listing. A stress multiplies each month's chance of default.`;
   return card({ title: "Range of returns", hint, actions: h("label", {}, "Stress", select) }, stressing.status, body);
 }
