@@ -2,6 +2,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
@@ -80,3 +81,13 @@ def test_beta_at_request_time_flags_the_same_loans_as_a_refit(early, beta):
     refit = ~fit_mlr(x, sample.life.defaulted, beta=beta).estimator.predict(sample.seen_by(view))
     served = scorer.assess(history.loans, "mlr").default_probability < scorer.policy("mlr", beta).threshold
     assert (refit == served).mean() >= 0.96
+
+
+def test_the_number_of_cores_changes_nothing(real_data):
+    # Fewer loans would not be split between threads.
+    history = read_history([real_data / "lendingclub/history/loans_2007_2011.csv.gz"]).take(np.arange(12_000))
+    versions = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            versions.add(train(history, date(2020, 1, 1), models=("blend", "svm")).version)
+    assert len(versions) == 1

@@ -12,6 +12,8 @@ from notepick.numeric import Bools, Floats, Ints
 NEVER = 999.0
 """A "months since" value when the event never happened. NaN means that nothing is known."""
 
+Unit = Literal["", "dollars", "percent", "fraction", "count", "months", "years", "points"]
+
 Role = Literal[
     "amount",  # dollars asked for
     "term",  # months
@@ -39,6 +41,7 @@ class Column:
     name: str
     label: str  # an investor's words for it, in lower case: "debt-to-income ratio"
     kind: Literal["number", "category", "rank", "month", "text"] = "number"
+    unit: Unit = ""
     choices: tuple[str, ...] = ()
     feature: bool = False  # the allow-list: no model sees a column without this
     bureau: bool = False  # from the credit report

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from notepick.errors import InputError
 from notepick.loans.columns import NEVER, Column
@@ -14,8 +14,6 @@ from notepick.platforms.cells import BLANKS, Style, parse_month, parse_number
 
 UNREADABLE, UNSEEN = math.inf, -1.0
 """Stand for a cell that cannot be parsed, and for a label that is not declared, until the row is checked."""
-
-Unit = Literal["", "dollars", "percent", "fraction", "count", "months", "years", "points"]
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _NUMERIC = re.compile(r"[-+$ ]*[0-9.,]+[ %]*")
@@ -32,7 +30,6 @@ class Field(Column):
 
     api: str = ""  # its name in the platform's JSON, where that is not `name`
     aliases: tuple[str, ...] = ()  # other names; case, spacing and punctuation never matter
-    unit: Unit = ""
     low: float = 0.0
     high: float = 1e9
     empty: float = math.nan  # what an empty cell means. An absent field is always unknown

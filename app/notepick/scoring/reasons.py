@@ -64,4 +64,7 @@ def _fact(one: Input, layout: Layout, numbers: np.ndarray, high: bool) -> str:
     if column.label.startswith("months since"):
         shown = "never" if value == NEVER else f"{value:g} month{'s' * (value != 1)}"
         return f"The time{column.label.removeprefix('months')} ({shown})"
-    return f"{size} {column.label} ({round(value, 2):,g})"
+    if column.unit == "count":
+        return f"A {size.lower()} number of {column.label} ({value:g})"
+    shown = f"${value:,.0f}" if column.unit == "dollars" else f"{round(value, 2):,g}"
+    return f"{size} {column.label} ({shown}{'%' * (column.unit == 'percent')})"

@@ -13,6 +13,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 from notepick.bundle.encoding import View
 from notepick.bundle.parts import Classifier
@@ -51,9 +52,9 @@ def fit_svm(x: Floats, y: Bools, seed: int) -> Fit:
     """An RBF kernel by Nyström's approximation. Its landmarks are cluster centres, never borrowers."""
     x = x.astype(np.float64)
     small_x, small_y = x[:SEARCH_LOANS], y[:SEARCH_LOANS]
-    clusters = KMeans(min(LANDMARKS, len(small_x) // 20), n_init=1, max_iter=20, random_state=seed).fit(
-        small_x
-    )
+    clusters = KMeans(min(LANDMARKS, len(small_x) // 20), n_init=1, max_iter=20, random_state=seed)
+    with threadpool_limits(1):  # so that the centres do not depend on the number of cores
+        clusters.fit(small_x)
     landmarks = clusters.cluster_centers_[np.bincount(clusters.labels_, minlength=clusters.n_clusters) >= 10]
     folds = list(StratifiedKFold(3).split(small_x, small_y))
     maps, aucs = {}, {}

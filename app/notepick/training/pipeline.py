@@ -1,12 +1,14 @@
 """A history to a bundle, step by step."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ContextDecorator
 from datetime import date
 from itertools import count
 from typing import get_args
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from notepick.bundle.archive import named
 from notepick.bundle.parts import Bundle
@@ -35,7 +37,11 @@ FEWEST_LOANS, FEWEST_DEFAULTS = 500, 50
 FEWEST_OF_A_TERM = 50
 MOST_FOR_CLASSIFIERS = 60_000
 
+# Threads add up in another order, and those last digits would make the model depend on the number of cores.
+_one_blas_thread: ContextDecorator = threadpool_limits.wrap(limits=1, user_api="blas")
 
+
+@_one_blas_thread
 def train(
     history: History,
     today: date,
