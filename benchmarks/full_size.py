@@ -125,6 +125,7 @@ def main() -> None:
         # In a process of its own, because a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as maker:
             maker.submit(make_files, options.folder, sizes, scratch).result()
+        os.sync()  # or the first step would compete with the writing
         print("| step | rows | file, GB | seconds | peak memory, GB |\n|---|---|---|---|---|")
         for rows in sizes:
             history = scratch / f"{rows}.csv"

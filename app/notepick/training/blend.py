@@ -92,7 +92,7 @@ def fit_members(sample: Sample, view: View, timed: Ints, terms: list[int], seed:
     some = np.arange(min(len(x), MOST_FOR_TREES))
     whole = with_donated_values(sample.take(some), np.random.default_rng(seed))[:, view.inputs]
     trees = _fit_trees(whole, defaults.ended[some], exposure[some], seed)
-    explained = (exposure * np.exp(x @ default.weights + tfidf @ words))[some]
+    explained = exposure[some] * np.exp(x[some] @ default.weights + tfidf[some] @ words)
     explained *= defaults.ended[some].sum() / explained.sum()
     network = network_arrays(fit_networks(whole, defaults.ended[some], explained, seed))
     raw = Blend(trees, network, words, text_totals / np.maximum(written.sum(axis=0), 1))

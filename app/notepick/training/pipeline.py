@@ -36,6 +36,8 @@ ALL: tuple[ModelName, ...] = get_args(ModelName)
 FEWEST_LOANS, FEWEST_DEFAULTS = 500, 50
 FEWEST_OF_A_TERM = 50
 MOST_FOR_CLASSIFIERS = 60_000
+MOST_LOANS = 1_500_000
+"""This keeps training on LendingClub's whole history within 6 GB."""
 
 # Threads add up in another order, and those last digits would make the model depend on the number of cores.
 _one_blas_thread: ContextDecorator = threadpool_limits.wrap(limits=1, user_api="blas")
@@ -55,7 +57,7 @@ def train(
     recovery, notes = recovery_rate(history)
     history, undated = with_payoff_months(history, rng)
     rows, terms, left_out = _teachable(history)
-    rows = rng.permutation(rows)
+    rows = rng.permutation(rows)[:MOST_LOANS]
 
     tick = _ticker(progress, "Encoding", 2)
     first = history.take(rows[:MOST_IN_FOLDS])
@@ -181,7 +183,7 @@ def _classifiers(
 def _scope(loans: int, terms: list[int]) -> list[str]:
     sampled = (
         f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the trees and networks "
-        f"up to {MOST_FOR_TREES:,}, and the linear hazards all."
+        f"up to {MOST_FOR_TREES:,}, and the linear hazards up to {MOST_LOANS:,}."
     )
     learnt = (
         f"The terms learnt are {', '.join(map(str, terms))} months. "
