@@ -40,8 +40,11 @@ def read_settings(environment: Mapping[str, str] = os.environ) -> Settings:
     """An empty variable counts as unset."""
     names, values = [name.upper() for name in Settings.__struct_fields__], {}
     # Only near misses are refused, since an orchestrator may add NOTEPICK_ variables of its own.
-    for given in {name.removeprefix("NOTEPICK_") for name in environment if name.startswith("NOTEPICK_")}:
-        if given not in names and (meant := get_close_matches(given, names, 1, cutoff=0.8)):
+    for variable, text in environment.items():
+        given = variable.removeprefix("NOTEPICK_")
+        if given in (variable, *names) or not text.strip() or given.endswith(("_PORT", "_USER")):
+            continue
+        if meant := get_close_matches(given, names, 1, cutoff=0.8):
             raise InputError(f"There is no setting NOTEPICK_{given}. Did you mean NOTEPICK_{meant[0]}?")
     for field in msgspec.structs.fields(Settings):
         variable = f"NOTEPICK_{field.name.upper()}"

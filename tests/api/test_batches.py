@@ -1,6 +1,8 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from notepick.api.batches import Batches
 from notepick.errors import InputError
 from notepick.schemas.score import ScoreOptions
 from notepick.services.records import Caller
@@ -55,3 +57,12 @@ def test_warming_up_records_nothing(database_url):
         warm(service)
         with service.database.read() as connection:
             assert recent_ids(connection, "lendingclub", None, 1) == []
+
+
+def test_an_unexpected_error_fails_only_its_own_job():
+    async def run():
+        batches = Batches(lambda jobs: [1 / job for job in jobs])
+        return await asyncio.gather(*map(batches.run, [2, 0, 4]), return_exceptions=True)
+
+    first, failed, last = asyncio.run(run())
+    assert (first, type(failed), last) == (0.5, ZeroDivisionError, 0.25)

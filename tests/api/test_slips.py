@@ -39,7 +39,16 @@ def test_a_warning_names_each_field_once(http):
 def test_a_misspelt_setting_is_refused_but_other_variables_are_not():
     with pytest.raises(InputError, match="Did you mean NOTEPICK_REQUIRE_KEYS"):
         read_settings({"NOTEPICK_REQUIRE_KEY": "true"})
-    others = ("URL", "KEY", "TEST_DATA", "PORT", "SERVICE_HOST", "SERVICE_PORT", "PORT_8000_TCP")
+    others = (
+        "URL",
+        "KEY",
+        "TEST_DATA",
+        "PORT",
+        "SERVICE_HOST",
+        "SERVICE_PORT",
+        "PORT_8000_TCP",
+        "DATABASE_PORT",
+    )
     assert read_settings({f"NOTEPICK_{name}": "x" for name in others}) == read_settings({})
 
 

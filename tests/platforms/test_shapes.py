@@ -52,3 +52,9 @@ def test_earlier_payloads_change_no_reading(monkeypatch, wrap):
 def test_a_key_that_cannot_name_a_field_is_still_read():
     payload = json.dumps([RELEASE["loans"][0] | {'odd"\n': 1}]).encode()
     assert [len(read_listings(payload).loans) for _ in range(2)] == [1, 1]
+
+
+def test_two_spellings_of_a_field_are_read_in_each_payloads_own_order():
+    listing = {"id": 1, "LOAN_ID": 2, "loanAmount": 10000, "term": 36, "intRate": 12}
+    payloads = [json.dumps(one).encode() for one in (listing, dict(reversed(listing.items())))]
+    assert [read_listings(payload).ids for payload in payloads] == [["1"], ["2"]]

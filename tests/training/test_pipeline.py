@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -7,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
 from notepick.loans.history import DEFAULTED
+from notepick.loans.months import month_number
 from notepick.platforms import read_history
 from notepick.scoring.scorer import Scorer
 from notepick.training.classifiers import classifier_inputs, fit_mlr
@@ -91,3 +93,22 @@ def test_the_number_of_cores_changes_nothing(real_data):
         with threadpool_limits(threads):
             versions.add(train(history, date(2020, 1, 1), models=("blend", "svm")).version)
     assert len(versions) == 1
+
+
+def test_a_long_term_that_was_hardly_watched_does_not_look_safe(real_data):
+    history = read_history([real_data / "lendingclub/history/sample_2012_2015.csv.gz"])
+    long = history.loans.term_months == 60
+    risks = []
+    for kept in (~long, ~long | (history.issued >= month_number(2015, 5))):
+        scorer = Scorer(train(history.take(kept), date(2020, 1, 1), models=("blend",)))
+        risks.append(scorer.assess(history.loans.take(long)).default_probability.mean())
+    never_seen, hardly_seen = risks
+    assert hardly_seen > 0.93 * never_seen
+
+
+def test_loans_that_are_all_alike_are_refused(history):
+    loans = history.loans.without(column.name for column in history.loans.layout.columns)
+    for role, value in {"amount": 5000, "term": 36, "rate": 12}.items():
+        loans.role(role)[:] = value
+    with pytest.raises(InputError, match="nothing to learn"):
+        train(replace(history, loans=loans), date(2020, 1, 1))

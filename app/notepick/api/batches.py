@@ -24,14 +24,16 @@ class Batches(Generic[_Job, _Result]):
 
     def _finish(self) -> None:
         batch, self._waiting = self._waiting, {}
-        try:
-            outcomes = self._work(list(batch.values()))
-        except Exception as error:  # whatever it was, no caller may be left waiting
-            outcomes = [error] * len(batch)
-        for future, outcome in zip(batch, outcomes, strict=True):
+        for future, outcome in zip(batch, self._outcomes(list(batch.values())), strict=True):
             if future.cancelled():
                 continue
             if isinstance(outcome, Exception):
                 future.set_exception(outcome)
             else:
                 future.set_result(outcome)
+
+    def _outcomes(self, jobs: list[_Job]) -> Sequence[_Result | Exception]:
+        try:
+            return self._work(jobs)
+        except Exception as error:  # whatever it was, only the caller who met it may fail
+            return [error] if len(jobs) == 1 else [self._outcomes([job])[0] for job in jobs]

@@ -40,6 +40,8 @@ class Shapes:
         key = plan, tuple(value) if enveloped else type(value)
         if key in self._decoders or len(plan.names) + enveloped * len(value) > _MOST_KEYS:
             return
+        if len(set(filter(None, map(plan.form.find, plan.names)))) < plan.matches:
+            return  # between two spellings of one field the order decides, and a struct forgets it
         with suppress(ValueError):  # a key with a quote or a control character cannot name a field
             kept = list(self._decoders.items())[: _REMEMBERED - 1]
             self._decoders = dict([(key, _decoder(value, records, plan)), *kept])

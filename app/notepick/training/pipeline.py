@@ -29,7 +29,7 @@ from notepick.training.payments import recovery_rate, with_payoff_months
 from notepick.training.profile import fit_profile
 from notepick.training.risk import fit_risk
 from notepick.training.sample import Sample
-from notepick.training.young_terms import following_blend
+from notepick.training.young_terms import following_blend, following_shorter
 
 ALL: tuple[ModelName, ...] = get_args(ModelName)
 
@@ -65,6 +65,8 @@ def train(
     tick()
     sample = Sample.of(history, Encoder(encoding, layout)).take(rows)
     tick()
+    if not np.ptp(sample.features.values[:MOST_IN_FOLDS], axis=0).any():
+        raise InputError("Every loan has the same amount, term and rate, so there is nothing to learn from.")
     judged, ungraded = _judged(history.loans.role("sub_grade")[rows], sample.life.defaulted)
     notes += undated + left_out + ungraded
 
@@ -80,7 +82,8 @@ def train(
         tick = _ticker(progress, f"Fitting {name}")
         fits[name] = fit_paper_model(name, sample.take(ended), terms, judged[ended], seed, tick)
         evidence[name] = _evidence(fits[name], history, rows[ended])
-    notes += more + _scope(len(rows), terms)
+    unproven, few = _unproven(sample, terms)
+    notes += few + more + _scope(len(rows), terms)
 
     tick = _ticker(progress, "Measuring risk", 2)
     risk = fit_risk(history.take(rows[blend.rows]), blend.probability, blend.seen, seed)
@@ -111,6 +114,8 @@ def train(
             notes=notes,
         ),
     )
+    for term, shorter, trust in unproven:
+        bundle = following_shorter(bundle, history.loans, term, shorter, trust)
     for term in young:
         bundle = following_blend(bundle, history.loans, term)
     bundle = with_gap_shifts(bundle, first.loans.take(judged[:MOST_IN_FOLDS]))
@@ -178,6 +183,22 @@ def _classifiers(
         for term in young
     ]
     return names, young, notes
+
+
+def _unproven(sample: Sample, terms: list[int]) -> tuple[list[tuple[int, int, float]], list[str]]:
+    """Each term with few defaults, the next shorter one that has enough, and its own share of enough."""
+    found, notes, shorter = [], [], None
+    for term in terms:
+        defaults = int(sample.life.defaulted[sample.term_months == term].sum())
+        if defaults >= FEWEST_DEFAULTS:
+            shorter = term
+        elif shorter:
+            found.append((term, shorter, defaults / FEWEST_DEFAULTS))
+            notes.append(
+                f"The {term}-month loans have shown only {defaults} defaults, so where the {shorter}-month "
+                "hazard run on is riskier, it partly stands in."
+            )
+    return found, notes
 
 
 def _scope(loans: int, terms: list[int]) -> list[str]:
