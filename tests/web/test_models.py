@@ -51,7 +51,7 @@ def test_with_keys_on_a_scoring_key_builds_and_only_an_admin_key_promotes(visit,
         enter("wrong")
         expect(page.get_by_role("dialog")).to_contain_text("refused")
         enter(scoring)
-        repaid = figure(page, "Expected to be repaid").text_content()
+        expect(figure(page, "Expected to be repaid")).to_be_visible()
         go_to(page, "Portfolio")
         build(page)
         expect(page.get_by_role("button", name="Download order")).to_be_visible()
@@ -71,5 +71,5 @@ def test_with_keys_on_a_scoring_key_builds_and_only_an_admin_key_promotes(visit,
         expect(page.locator("#built")).to_contain_text("inputs have changed")
         go_to(page, "Listings")
         settled(page)
-        expect(figure(page, "Expected to be repaid")).not_to_have_text(repaid)
+        expect(page.get_by_text(f"version {version}, trained").locator("visible=true")).to_be_visible()
         assert page.evaluate("localStorage.length + document.cookie.length") == 0
