@@ -28,7 +28,7 @@ from notepick.schemas.portfolio import (
     SimulateReply,
     Skipped,
 )
-from notepick.scoring.cautions import extrapolation_warning, input_warnings
+from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.scorer import Assessment, Scorer
 
 # Over many loans nearly all the risk is the market's, which is sampled evenly, so fewer paths serve as well.
@@ -199,7 +199,7 @@ def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amount
         *(f"{n} of {len(held)} loans: {text}" for text, n in extended.items()),
     ]
 
-    states = list(map(bytes, assessment.features.states[held]))
+    states = state_rows(assessment.features.states[held])
     cautions = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
     each = [
         [*listings.row_warnings.get(rows[place], ()), *cautions[state]]

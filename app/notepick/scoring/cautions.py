@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder, Features
+from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder
+from notepick.numeric import Ints
 from notepick.scoring.scorer import Scorer
 
 _MESSAGES = {
@@ -13,9 +14,9 @@ _MESSAGES = {
 }
 
 
-def state_rows(features: Features) -> list[bytes]:
-    """Each loan's states, as a key by which loans that are alike share their warnings."""
-    rows: list[bytes] = features.states.view(f"V{features.states.shape[1]}").ravel().tolist()
+def state_rows(states: Ints) -> list[bytes]:
+    """Each row of `Features.states`, as a key by which loans that are alike share their warnings."""
+    rows: list[bytes] = states.view(f"V{states.shape[1]}").ravel().tolist()
     return rows
 
 

@@ -24,10 +24,8 @@ def score_together(
     scorer: Scorer, requests: Sequence[tuple[str, Listings]], options: ScoreOptions
 ) -> list[ScoreReply]:
     """A reply for each (request id, listings). A loan's score does not depend on the others."""
-    model, policy = (
-        scorer.reference(options.model),
-        scorer.policy(options.model, options.beta, options.precision),
-    )
+    model = scorer.reference(options.model)
+    policy = scorer.policy(options.model, options.beta, options.precision)
     loans = Loans.joined([listings.loans for _, listings in requests])
     assessment = scorer.assess(loans, options.model)
     probability, expected, outcomes, extrapolated, features = assessment
@@ -49,7 +47,7 @@ def score_together(
     )
     if options.explain:
         _explain(results, scorer, loans, assessment)
-    facts = zip(results, state_rows(features), extrapolated.tolist(), strict=True)
+    facts = zip(results, state_rows(features.states), extrapolated.tolist(), strict=True)
     replies = []
     for request_id, listings in requests:
         own, precision = _placed(facts, scorer, listings, options.extrapolate)
@@ -62,9 +60,8 @@ def _flags(
     probability: Floats, expected: Floats, rate: Floats, extrapolated: Bools, threshold: float, accepted: bool
 ) -> tuple[Bools, Floats]:
     """Also gives the rates, less the noise of turning a percentage into a fraction."""
-    return (probability < threshold) & (expected > 0) & (accepted | ~extrapolated), np.rint(
-        rate * 1e12
-    ) / 1e12
+    recommend = (probability < threshold) & (expected > 0) & (accepted | ~extrapolated)
+    return recommend, np.rint(rate * 1e12) / 1e12
 
 
 def _placed(
