@@ -13,12 +13,13 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
+from notepick.ingest import read_history
 from notepick.loans.cashflows import expected_flows, realised_flows
 from notepick.loans.history import DEFAULTED, History
 from notepick.loans.months import month_number
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints
-from notepick.platforms import PLATFORMS, read_history
+from notepick.platforms import PLATFORMS
 from notepick.scoring.scorer import Scorer
 from notepick.training.evidence import censored_auc, seen_shares
 from notepick.training.pipeline import train

@@ -29,7 +29,7 @@ NOTEPICK = "from notepick.cli import main; main()"
 # The two readers time themselves, after their imports; read_history first compiles its loops on a few rows.
 READ = """
 import sys, time
-from notepick.platforms import read_history
+from notepick.ingest import read_history
 read_history([sys.argv[2]])
 start = time.perf_counter()
 read_history([sys.argv[1]])

@@ -21,7 +21,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from notepick.platforms import read_history, read_listings
+from notepick.ingest import read_history, read_listings
 from notepick.portfolio.exposures import clusters_of, surprises
 from notepick.portfolio.moments import loan_moments, mean_and_volatility
 from notepick.portfolio.optimiser import Optimiser

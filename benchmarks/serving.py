@@ -25,7 +25,7 @@ from benchmarks.servers import (
     compact,
 )
 from notepick.bundle.archive import loads
-from notepick.platforms import read_listings
+from notepick.ingest import read_listings
 from notepick.scoring.scorer import Scorer
 from tests import madeup
 from tests.servers import run_cli

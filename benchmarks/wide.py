@@ -19,7 +19,7 @@ from statistics import median
 
 from benchmarks.tables import print_table
 from tests import madeup
-from tests.platforms.saving import FORMATS, zipped
+from tests.ingest.saving import FORMATS, zipped
 from tests.servers import Postgres, Server, run_cli
 
 PARTS = ("http", "databases", "first", "cli")

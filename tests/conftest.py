@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from notepick.bundle.archive import loads
-from notepick.platforms import read_history
+from notepick.ingest import read_history
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import train
 from tests import madeup

@@ -98,7 +98,7 @@ import pathlib, sys, types
 name = "notepick.platforms.definitions"
 definitions = sys.modules[name] = types.ModuleType(name)
 definitions.__path__ = [sys.argv[1], "."]  # as if the module lay beside the others
-from notepick.platforms import read_history, read_listings
+from notepick.ingest import read_history, read_listings
 print(read_listings(pathlib.Path("loans.csv").read_bytes()).loans.layout.platform)
 print(read_history(["loans.csv"]).end_age)
 """

@@ -11,7 +11,7 @@ import pytest
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
-from notepick.platforms import read_history, read_holdings, read_listings
+from notepick.ingest import read_history, read_holdings, read_listings
 from notepick.portfolio.replies import build_portfolio, simulate_allocations
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioReply, SimulateOptions
 from notepick.schemas.score import ScoreOptions
@@ -365,7 +365,7 @@ def in_a_new_process(script, bundle, folder):
 import sys
 from pathlib import Path
 from notepick.bundle.archive import loads
-from notepick.platforms import read_listings
+from notepick.ingest import read_listings
 from notepick.portfolio.replies import build_portfolio
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Scorer

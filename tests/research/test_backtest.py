@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import replace as with_fields
 
 from notepick.errors import InputError
+from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import parse_month
-from notepick.platforms import read_history
 from notepick.research.backtest.cohorts import cohorts, flaw
 from notepick.research.backtest.decisions import decisions
 from notepick.research.backtest.figures import interval, month_weights

@@ -9,9 +9,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
+from notepick.ingest import read_history
 from notepick.loans.history import DEFAULTED
 from notepick.loans.months import parse_month
-from notepick.platforms import read_history
 from notepick.research.evaluation import evaluate, judge
 from notepick.schemas.research import Comparison
 from notepick.scoring.scorer import Scorer

@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 import pytest
 
+from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import month_number, parse_month
-from notepick.platforms import read_history
 from notepick.research.backtest.cohorts import cohorts
 from notepick.research.backtest.decisions import decisions
 from notepick.schemas.research import BacktestOptions

@@ -14,9 +14,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from notepick.errors import InputError
+from notepick.ingest import read_history
 from notepick.loans.history import DEFAULTED, REPAID, Observed
 from notepick.loans.months import parse_month
-from notepick.platforms import read_history
 from notepick.research.report import render
 from notepick.research.study import logistic, machines, matching, models, selection, words
 from notepick.research.study.experiments import EXPERIMENTS, run_study

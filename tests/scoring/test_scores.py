@@ -7,8 +7,8 @@ import pytest
 
 from notepick.bundle.archive import loads
 from notepick.errors import InputError
+from notepick.ingest import read_listings
 from notepick.loans.cashflows import RECOVERY_DELAY
-from notepick.platforms import read_listings
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.replies import score
 from notepick.scoring.scorer import Scorer

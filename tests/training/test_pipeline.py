@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
+from notepick.ingest import read_history
 from notepick.loans.history import DEFAULTED
 from notepick.loans.months import month_number
-from notepick.platforms import read_history
 from notepick.scoring.scorer import Scorer
 from notepick.training.classifiers import classifier_inputs, fit_mlr
 from notepick.training.pipeline import train

@@ -1,8 +1,10 @@
 """Results go to standard output and remarks to standard error. Text from a file cannot steer the terminal."""
 
+import csv
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 import msgspec
 
@@ -30,9 +32,18 @@ def print_json(reply: object) -> None:
     sys.stdout.flush()
 
 
-def print_csv(rows: Iterable[Iterable[object]]) -> None:
-    from notepick.files import write_csv
+def write_csv(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows as CSV in which no text becomes a spreadsheet formula. None is an empty cell."""
+    csv.writer(out).writerows([_inert(cell) if isinstance(cell, str) else cell for cell in r] for r in rows)
 
+
+def _inert(text: str) -> str:
+    """A leading apostrophe makes a spreadsheet show the cell as text."""
+    risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + text if risky else text
+
+
+def print_csv(rows: Iterable[Iterable[object]]) -> None:
     write_csv(sys.stdout, ([printable(c) if isinstance(c, str) else c for c in row] for row in rows))
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from notepick.bundle.risk import Risk
 from notepick.errors import InputError
+from notepick.ingest import Holdings
 from notepick.loans.columns import Loans
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms import Holdings
 from notepick.portfolio.filters import failures
 from notepick.portfolio.limits import Groups, limit_groups
 from notepick.portfolio.moments import Moments, loan_moments

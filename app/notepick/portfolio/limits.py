@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from notepick.errors import InputError
+from notepick.ingest import Holdings
 from notepick.loans.columns import Loans
 from notepick.numeric import Bools, Ints
-from notepick.platforms import Holdings
 from notepick.portfolio.filters import named_field, stored_value
 from notepick.portfolio.room import NOTE
 from notepick.schemas.portfolio import PortfolioOptions

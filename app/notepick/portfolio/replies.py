@@ -8,12 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from notepick.errors import InputError
+from notepick.ingest import Holdings
 from notepick.loans.cashflows import Outcomes, expected_flows
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
-from notepick.platforms import Holdings
 from notepick.portfolio.choice import Bars, Choice, choose, max_per_loan
 from notepick.portfolio.moments import Moments, loan_moments, mean_and_volatility
 from notepick.portfolio.simulation import hazard_multiplier, simulate

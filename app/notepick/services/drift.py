@@ -6,9 +6,8 @@ from datetime import datetime
 import numpy as np
 
 from notepick.errors import InputError
-from notepick.files import UNLIMITED
+from notepick.ingest import UNLIMITED, read_listings
 from notepick.loans.columns import Loans
-from notepick.platforms import read_listings
 from notepick.schemas.service import DriftOptions, DriftReport
 from notepick.scoring.drift import measure_drift, worst
 from notepick.services.service import Service

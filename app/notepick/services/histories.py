@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from notepick.ingest import read_history
 from notepick.loans.history import History
 from notepick.loans.months import parse_month
-from notepick.platforms import read_history
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 
 
 def read_files(paths: Sequence[Path], platform: str | None, as_of: str | None, progress: Progress) -> History:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from notepick.platforms import read_holdings
+from notepick.ingest import read_holdings
 from notepick.portfolio.replies import build_portfolio, simulate_allocations
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioReply, SimulateOptions, SimulateReply
 from notepick.services.records import Caller, make_record

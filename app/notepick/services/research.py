@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.research.backtest.run import backtest
 from notepick.research.evaluation import evaluate
 from notepick.schemas.research import Backtest, BacktestOptions, Evaluation

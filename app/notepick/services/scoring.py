@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from notepick.errors import InputError, NotepickError
+from notepick.ingest import read_listings, stream_listings
 from notepick.loans.listings import Listings
-from notepick.platforms import read_listings, stream_listings
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreReply
 from notepick.scoring.replies import score, score_together
 from notepick.scoring.scorer import Scorer

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from notepick.files import Limits
+from notepick.ingest import Limits
 from notepick.services.database import open_database
 from notepick.services.scorers import Scorers
 from notepick.services.versions import store_starters

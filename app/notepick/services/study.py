@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.research.report import render
 from notepick.research.study.experiments import run_study
 from notepick.services.histories import read_files

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from notepick.bundle.parts import Bundle
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.services.histories import read_files
 from notepick.training.pipeline import train
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import msgspec
 
 from notepick.errors import UnavailableError
-from notepick.platforms import read_holdings, read_listings
+from notepick.ingest import read_holdings, read_listings
 from notepick.portfolio.warm import warm_up
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.replies import score
@@ -43,7 +43,7 @@ def warm(service: Service) -> None:
     """Load the active versions, and run the readers, every compiled loop and the audit log's insert."""
     service.scorers.refresh()
     for reader in ("parquet", "spreadsheets"):
-        import_module(f"notepick.files.{reader}")
+        import_module(f"notepick.ingest.{reader}")
     table = "\n".join(",".join(map(str, row)) for row in [EXAMPLE[0], *(one.values() for one in EXAMPLE)])
     read_listings(table.encode())
     listings = read_listings(msgspec.json.encode(EXAMPLE))

@@ -17,7 +17,7 @@ from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.schemas.models import Evidence, ModelEvidence
 from notepick.schemas.score import ModelName
 from notepick.training.blend import MOST_FOR_TREES

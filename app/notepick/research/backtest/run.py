@@ -10,7 +10,7 @@ from notepick.errors import InputError
 from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.research.backtest.cohorts import cohorts, flaw
 from notepick.research.backtest.decisions import decisions
 from notepick.research.backtest.figures import result

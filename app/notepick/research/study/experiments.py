@@ -4,7 +4,7 @@ from datetime import date
 
 from notepick.loans.history import History
 from notepick.loans.months import month_name
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.research.report import Section
 from notepick.research.study import grades, logistic, machines, matching, models, selection, words
 from notepick.research.study.split import Split, prepare

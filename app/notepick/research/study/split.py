@@ -11,7 +11,7 @@ from notepick.errors import InputError
 from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, RUNNING, History
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms.history import Progress
+from notepick.progress import Progress
 from notepick.research.cash import past_flows
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import classifier_scores

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
-from notepick.platforms import PLATFORMS, read_holdings
+from notepick.ingest import read_holdings
+from notepick.platforms import PLATFORMS
 from tests import madeup
 
 NOTE = {"loanId": 5, "noteAmount": 50, "loanLength": 36, "interestRate": 12.0, "loanStatus": "Current"}

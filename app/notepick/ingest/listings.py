@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from notepick.files.formats import read_payload, read_stream
-from notepick.files.limits import DEFAULT_LIMITS, UNLIMITED, Limits
+from notepick.ingest.formats import read_payload, read_stream
+from notepick.ingest.limits import DEFAULT_LIMITS, UNLIMITED, Limits
+from notepick.ingest.reading import opened, read_rows, read_whole
+from notepick.ingest.rows import Rows
+from notepick.ingest.shapes import Shapes
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.platforms.platform import Platform
-from notepick.platforms.reading import opened, read_rows, read_whole
 from notepick.platforms.registry import known, named
-from notepick.platforms.rows import Rows
-from notepick.platforms.shapes import Shapes
 
 _FORM = attrgetter("listing_form")
 _SHAPES = Shapes()

@@ -4,9 +4,9 @@ import random
 import numpy as np
 import pytest
 
-from notepick.platforms import listings as reader
-from notepick.platforms import read_listings
-from notepick.platforms.shapes import Record, Shapes
+from notepick.ingest import listings as reader
+from notepick.ingest import read_listings
+from notepick.ingest.shapes import Record, Shapes
 from tests import madeup
 
 RELEASE = madeup.listings(3)

@@ -14,9 +14,9 @@ from typing import IO, cast
 import msgspec
 
 from notepick.errors import InputError
-from notepick.files.documents import Decoder, Document, decode, read_documents
-from notepick.files.limits import UNLIMITED, Limits
-from notepick.files.table import Known, Table
+from notepick.ingest.documents import Decoder, Document, decode, read_documents
+from notepick.ingest.limits import UNLIMITED, Limits
+from notepick.ingest.table import Known, Table
 
 _SAMPLE_BYTES = 2**20
 _NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
@@ -49,11 +49,11 @@ def _read(stream: IO[bytes], known: Known, limits: Limits, wrappers: int) -> Ite
     head = stream.read(_SAMPLE_BYTES)
     stream.seek(0)
     if head.startswith(b"PAR1"):
-        from notepick.files.parquet import read_parquet
+        from notepick.ingest.parquet import read_parquet
 
         yield from read_parquet(stream, known, limits)
     elif head.startswith(b"PK") and "xl/workbook.xml" in zipfile.ZipFile(stream).namelist():
-        from notepick.files.spreadsheets import read_workbook
+        from notepick.ingest.spreadsheets import read_workbook
 
         yield from read_workbook(stream, known, limits)
     elif head.startswith((b"\x1f\x8b", b"PK")):
@@ -97,7 +97,7 @@ def _read_text(stream: IO[bytes], head: bytes, known: Known, limits: Limits) -> 
         if start.startswith(("{", "[")):
             yield from read_documents(text, limits)
         else:
-            from notepick.files.delimited import read_delimited
+            from notepick.ingest.delimited import read_delimited
 
             yield from read_delimited(text, known, limits)
     finally:

@@ -4,9 +4,9 @@ from itertools import compress
 
 import numpy as np
 
+from notepick.ingest.rows import Rows
 from notepick.loans.columns import Layout, Loans
 from notepick.numeric import Bools, Floats, compiled
-from notepick.platforms.rows import Rows
 
 _GROWTH = 1.1
 

@@ -5,8 +5,9 @@ import io
 import numpy as np
 import pytest
 
+from notepick.ingest import read_history, read_holdings, read_listings
 from notepick.loans.history import DEFAULTED, REPAID
-from notepick.platforms import PLATFORMS, read_history, read_holdings, read_listings
+from notepick.platforms import PLATFORMS
 
 
 @pytest.mark.parametrize(

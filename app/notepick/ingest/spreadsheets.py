@@ -8,9 +8,9 @@ from typing import IO
 from python_calamine import CalamineError, CalamineWorkbook
 
 from notepick.errors import InputError
-from notepick.files.arrow import from_strings
-from notepick.files.limits import Limits
-from notepick.files.table import HEADER_WITHIN, Known, Table, find_header, no_header, places_to_read
+from notepick.ingest.arrow import from_strings
+from notepick.ingest.limits import Limits
+from notepick.ingest.table import HEADER_WITHIN, Known, Table, find_header, no_header, places_to_read
 
 _CELL_BYTES = 32  # what calamine allocates for each cell of a sheet's rectangle, filled or not
 _COLUMN = re.compile(rb""" r=["']([A-Za-z]{1,8})[0-9]""")

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notepick.errors import InputError
-from notepick.platforms import PLATFORMS, read_history, read_holdings, read_listings
+from notepick.ingest import read_history, read_holdings, read_listings
+from notepick.platforms import PLATFORMS
 from notepick.platforms.cells import Style, parse_number
 from tests import madeup
-from tests.platforms.saving import FORMATS, WRAPPERS, read
+from tests.ingest.saving import FORMATS, WRAPPERS, read
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from notepick.files import write_csv
+from notepick.cli.output import write_csv
 
 
 def written(rows):

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from notepick.errors import InputError
-from notepick.files.documents import Document
-from notepick.files.limits import Limits
-from notepick.files.table import Table
+from notepick.ingest.documents import Document
+from notepick.ingest.from_json import keys_of, read_records
+from notepick.ingest.limits import Limits
+from notepick.ingest.rows import Rows, join
+from notepick.ingest.shapes import Shapes
+from notepick.ingest.table import Table
 from notepick.platforms.cells import Style
 from notepick.platforms.fields import month
 from notepick.platforms.forms import Form, parsers
-from notepick.platforms.from_json import keys_of, read_records
 from notepick.platforms.platform import Platform
 from notepick.platforms.registry import PLATFORMS, detect
-from notepick.platforms.rows import Rows, join
-from notepick.platforms.shapes import Shapes
 
 _Part = TypeVar("_Part")
 _OPTIONS = {"beta", "precision", "model", "explain", "extrapolate"}
@@ -54,7 +54,7 @@ def read_rows(
             if shapes and rows.plan.complete and not platform.nested and isinstance(records[0], dict):
                 shapes.learn(part.value, records, rows.plan)
         else:
-            from notepick.platforms.from_table import TableReader  # loads pyarrow
+            from notepick.ingest.from_table import TableReader  # loads pyarrow
 
             platform = platform or detect(part.names, asked)
             tables = tables or TableReader(part, form_of(platform), limits.text_chars)

@@ -5,7 +5,8 @@ import jsonschema_rs
 import pytest
 
 from notepick.errors import InputError
-from notepick.platforms import PLATFORMS, listing_schema, read_holdings, read_listings
+from notepick.ingest import read_holdings, read_listings
+from notepick.platforms import PLATFORMS, listing_schema
 from tests import madeup
 
 ROOT = Path(__file__).parents[2]

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
-from notepick.files import delimited
-from notepick.platforms import read_listings, stream_listings
+from notepick.ingest import delimited, read_listings, stream_listings
 from tests import madeup
-from tests.platforms.saving import (
+from tests.ingest.saving import (
     FORMATS,
     WRAPPERS,
     assert_same_loans,
@@ -104,7 +103,7 @@ def test_faulty_rows_keep_their_places_across_blocks(tmp_path, monkeypatch):
 
 def test_a_stream_can_be_abandoned(tmp_path):
     (tmp_path / "loans.csv").write_bytes(HEADER + b"\n" + BODY * 3000)
-    code = "import sys, notepick.platforms as p; print(len(next(p.stream_listings(sys.argv[1])).ids))"
+    code = "import sys, notepick.ingest as p; print(len(next(p.stream_listings(sys.argv[1])).ids))"
     done = subprocess.run(
         [sys.executable, "-c", code, tmp_path / "loans.csv"], capture_output=True, timeout=120
     )
@@ -147,7 +146,7 @@ def test_json_needs_no_pyarrow_and_no_format_needs_pandas(tmp_path):
     (tmp_path / "faulty").write_bytes(CSV + b"," * 84 + b"\n1,2\n")
     code = """
 import pathlib, sys
-from notepick.platforms import read_listings
+from notepick.ingest import read_listings
 read_listings(pathlib.Path("json").read_bytes())
 assert "pyarrow" not in sys.modules
 for path in pathlib.Path().iterdir():

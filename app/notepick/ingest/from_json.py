@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from notepick.files.documents import BadLine
+from notepick.ingest.documents import BadLine
+from notepick.ingest.rows import Rows, clean_ids, clean_text, join, validate
+from notepick.ingest.shapes import Record
 from notepick.numeric import Floats
 from notepick.platforms.cells import Style
 from notepick.platforms.forms import Form, Plan
-from notepick.platforms.rows import Rows, clean_ids, clean_text, join, validate
-from notepick.platforms.shapes import Record
 from notepick.schemas.score import RowError
 
 _NUMBERS = list[float | None]

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from notepick.errors import InputError
-from notepick.files.arrow import take
-from notepick.files.limits import Limits
-from notepick.files.table import (
+from notepick.ingest.arrow import take
+from notepick.ingest.limits import Limits
+from notepick.ingest.table import (
     HEADER_WITHIN,
     Known,
     Table,

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from notepick.files.arrow import from_strings, take, to_bools, to_numpy
-from notepick.files.table import Table, is_remark
+from notepick.ingest.arrow import from_strings, take, to_bools, to_numpy
+from notepick.ingest.rows import Rows, clean_ids, clean_text, validate
+from notepick.ingest.table import Table, is_remark
 from notepick.memo import Memo
 from notepick.numeric import Bools, Floats
 from notepick.platforms.cells import infer_style
 from notepick.platforms.fields import Field
 from notepick.platforms.forms import Form, Plan, parsers
-from notepick.platforms.rows import Rows, clean_ids, clean_text, validate
 from notepick.schemas.score import RowError
 
 _TO_FLOAT = pc.CastOptions(pa.float64())

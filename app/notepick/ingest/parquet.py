@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from notepick.errors import InputError
-from notepick.files.limits import Limits
-from notepick.files.table import Known, Table, no_header
+from notepick.ingest.limits import Limits
+from notepick.ingest.table import Known, Table, no_header
 
 
 def read_parquet(stream: IO[bytes], known: Known, limits: Limits) -> Iterator[Table]:

@@ -10,7 +10,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from notepick.platforms import read_listings
+from notepick.ingest import read_listings
 from tests import madeup
 
 

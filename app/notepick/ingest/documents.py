@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TextIO
 import msgspec
 
 from notepick.errors import InputError
-from notepick.files.limits import Limits
+from notepick.ingest.limits import Limits
 
 _CONTAINERS_PER_ROW = 4
 _VALUES_PER_ROW = 200

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
+from notepick.ingest import read_listings
 from notepick.loans.columns import NEVER
-from notepick.platforms import read_listings
 from tests import madeup
-from tests.platforms.saving import assert_same_loans, read
+from tests.ingest.saving import assert_same_loans, read
 
 BARE = {"loanAmount": 10000, "term": 36, "intRate": 10.65}
 PROSPER = {"listing_amount": 10000, "listing_term": 48, "borrower_rate": 0.1395}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
+from notepick.ingest import read_history
 from notepick.loans.history import DEFAULTED, REPAID, RUNNING
 from notepick.loans.months import parse_month
-from notepick.platforms import read_history
 from tests import madeup
-from tests.platforms.saving import FORMATS
+from tests.ingest.saving import FORMATS
 
 STATUS = {"repaid": REPAID, "charged off": DEFAULTED, "late": RUNNING, "current": RUNNING}
 YOUNG = {"first": "2010-01", "last": "2014-12", "as_of": "2015-03"}

@@ -6,10 +6,9 @@ import openpyxl
 import pytest
 
 from notepick.errors import InputError, TooLargeError
-from notepick.files import Limits
-from notepick.platforms import read_listings
+from notepick.ingest import Limits, read_listings
 from tests import madeup
-from tests.platforms.saving import FORMATS, to_parquet, to_xlsx, zipped
+from tests.ingest.saving import FORMATS, to_parquet, to_xlsx, zipped
 
 ROWS = madeup.listings(12)["loans"]
 

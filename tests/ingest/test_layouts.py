@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pytest
 
-from notepick.platforms import read_listings
+from notepick.ingest import read_listings
 from tests import madeup
-from tests.platforms.saving import assert_same_loans, read, to_parquet, to_xlsx
+from tests.ingest.saving import assert_same_loans, read, to_parquet, to_xlsx
 
 SPAN = {"first": "2013-01", "last": "2014-12"}
 API = [madeup.api_listing(loan) for loan in madeup.issued_loans(40, **SPAN)]

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import compress
@@ -13,21 +13,20 @@ from pathlib import Path
 import numpy as np
 
 from notepick.errors import InputError
-from notepick.files.formats import read_stream
-from notepick.files.limits import UNLIMITED
+from notepick.ingest.duplicates import repeated
+from notepick.ingest.formats import read_stream
+from notepick.ingest.limits import UNLIMITED
+from notepick.ingest.pile import Pile
+from notepick.ingest.reading import ahead, opened, read_rows
+from notepick.ingest.rows import Rows
+from notepick.ingest.timing import Endings, endings, status_month
 from notepick.loans.history import RUNNING, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms.duplicates import repeated
-from notepick.platforms.pile import Pile
 from notepick.platforms.platform import CHARGED_OFF, STANDINGS, Payments, Platform
-from notepick.platforms.reading import ahead, opened, read_rows
 from notepick.platforms.registry import known, named
-from notepick.platforms.rows import Rows
-from notepick.platforms.timing import Endings, endings, status_month
+from notepick.progress import Progress
 from notepick.schemas.models import Source
-
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass

@@ -6,13 +6,13 @@ from operator import attrgetter
 import numpy as np
 
 from notepick.errors import InputError
-from notepick.files.formats import read_payload
-from notepick.files.limits import DEFAULT_LIMITS, Limits
+from notepick.ingest.formats import read_payload
+from notepick.ingest.limits import DEFAULT_LIMITS, Limits
+from notepick.ingest.listings import loans_of
+from notepick.ingest.reading import read_rows, read_whole
 from notepick.loans.columns import Loans
 from notepick.numeric import Floats
-from notepick.platforms.listings import loans_of
 from notepick.platforms.platform import PAID, Notes, Platform
-from notepick.platforms.reading import read_rows, read_whole
 from notepick.platforms.registry import known
 
 
