@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from notepick.ingest import read_history
-from notepick.loans.cashflows import expected_flows, realised_flows
+from notepick.loans.cashflows import expected_flows
 from notepick.loans.history import DEFAULTED, History
 from notepick.loans.months import month_number
 from notepick.loans.returns import annual_irr
@@ -61,12 +61,12 @@ def folds(data: Path) -> dict[str, object]:
         ],
     }
     probability = {name: np.empty(len(history)) for name in removals}
-    realised = realised_flows(history, PLATFORMS["lendingclub"].fee)
+    realised = history.realised_flows(PLATFORMS["lendingclub"].fee)
     expected = np.zeros(realised.shape)
     for scorer, held in held_out(history):
         for name, fields in removals.items():
             probability[name][held] = scorer.assess(loans.take(held).without(fields)).default_probability
-        flows = expected_flows(*scorer.assess(loans.take(held)).outcomes)
+        flows = expected_flows(scorer.assess(loans.take(held)).outcomes)
         expected[held, : flows.shape[1]] = flows
     grades = np.array(loans.labels("grade"))
     groups = {str(grade): grades == grade for grade in np.unique(grades)}

@@ -17,7 +17,6 @@ from datetime import date
 from pathlib import Path
 from statistics import median
 
-import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +24,7 @@ from notepick.ingest import read_history, read_listings
 from notepick.portfolio.exposures import clusters_of, surprises
 from notepick.portfolio.moments import loan_moments, mean_and_volatility
 from notepick.portfolio.optimiser import Optimiser
-from notepick.portfolio.replies import build_portfolio, simulate_allocations
+from notepick.portfolio.responses import build_portfolio, simulate_allocations
 from notepick.portfolio.room import Room
 from notepick.portfolio.simulation import simulate
 from notepick.schemas.portfolio import PathOptions, PortfolioOptions, SimulateOptions
@@ -117,15 +116,13 @@ class Bench:
         payload = json.dumps(madeup.listings(2000, seed=1)).encode()
 
         def ours():
-            options = msgspec.json.decode(b'{"budget": %d}' % BUDGET, type=PortfolioOptions)
-            return msgspec.json.encode(
-                build_portfolio(self.scorer, read_listings(payload), None, options, "1")
-            )
+            options = PortfolioOptions(budget=BUDGET)
+            return build_portfolio(self.scorer, read_listings(payload), None, options, "1").model_dump_json()
 
         def agreement(ours, theirs):
             """The two models differ, so the picks do. Each side's figures must be near the other's."""
             ours, theirs = json.loads(ours), json.loads(theirs)
-            options = msgspec.convert({"allocations": theirs["allocations"]}, SimulateOptions)
+            options = SimulateOptions(allocations=theirs["allocations"])
             judged = simulate_allocations(self.scorer, read_listings(payload), options)
             return within(
                 invested=(ours["invested"], judged.invested, 0),
@@ -159,7 +156,10 @@ class Bench:
     def factors(self):
         risk = self.risk
         volatilities = {"market": risk.market_volatility, "edge": risk.edge_volatility}
-        return volatilities | {"local": risk.cluster_covariance, "rules": self.outcomes.rules}
+        return volatilities | {
+            "local": risk.cluster_covariance,
+            "rules": (*self.outcomes.fee, self.outcomes.recovery_rate),
+        }
 
 
 def within(**pairs):

@@ -203,12 +203,12 @@ def whole_request(job):
         return monte_carlo(job | book | {"paths": paths})
 
     bids = zip(frame["id"][amounts > 0].tolist(), amounts[amounts > 0].tolist(), strict=True)
-    reply = {
+    response = {
         "allocations": [{"id": name, "amount": amount} for name, amount in bids],
         "simulation": simulated(amounts, 10_000),
         "equal_weight": simulated(np.full(len(p), budget / len(p)), job["equal_weight_paths"]),
     }
-    return json.dumps(reply, default=np.ndarray.tolist)
+    return json.dumps(response, default=np.ndarray.tolist)
 
 
 JOBS = {"cvxpy": with_cvxpy, "skfolio": with_skfolio, "numpy": monte_carlo, "pipeline": whole_request}

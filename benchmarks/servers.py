@@ -40,12 +40,12 @@ class Server:
     def body(self, release):
         return release
 
-    def probabilities(self, reply):
-        return reply
+    def probabilities(self, response):
+        return response
 
     def post(self, model, release):
-        reply = self.http.post(self.path(model), json=self.body(release), headers={"Connection": "close"})
-        return reply.raise_for_status().json()
+        response = self.http.post(self.path(model), json=self.body(release), headers={"Connection": "close"})
+        return response.raise_for_status().json()
 
     def start(self, release):
         """Seconds from launch to the first answer."""
@@ -99,8 +99,8 @@ class Notepick(Server):
     def path(self, model):
         return "/v1/score" if model == "boosted" else f"/v1/score?model={model}"
 
-    def probabilities(self, reply):
-        return [result["default_probability"] for result in reply["results"]]
+    def probabilities(self, response):
+        return [result["default_probability"] for result in response["results"]]
 
 
 class Unaudited(Notepick):
@@ -149,8 +149,8 @@ class MLServer(Server):
         texts = [compact(loan) for loan in release["loans"]]
         return {"inputs": [{"name": "loans", "datatype": "BYTES", "shape": [len(texts), 1], "data": texts}]}
 
-    def probabilities(self, reply):
-        return reply["outputs"][0]["data"]
+    def probabilities(self, response):
+        return response["outputs"][0]["data"]
 
 
 def compact(value):

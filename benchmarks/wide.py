@@ -50,10 +50,10 @@ def poster(server):
 
     def post(path, body):
         connection.request("POST", path, body)
-        reply = connection.getresponse()
-        answer = reply.read()
-        if reply.status != 200:
-            raise SystemExit(f"{path} answered {reply.status}: {answer[:500]}")
+        response = connection.getresponse()
+        answer = response.read()
+        if response.status != 200:
+            raise SystemExit(f"{path} answered {response.status}: {answer[:500]}")
 
     return post
 

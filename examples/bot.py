@@ -18,9 +18,9 @@ LEAST_RETURN = 0.04
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Print the order bodies for a saved feed.")
-    parser.add_argument("feed", help="the platform's listings reply")
+    parser.add_argument("feed", help="the platform's listings response")
     parser.add_argument("cash", type=float, help="dollars to invest")
-    parser.add_argument("holdings", nargs="?", help="the platform's owned-notes reply")
+    parser.add_argument("holdings", nargs="?", help="the platform's owned-notes response")
     given = parser.parse_args()
 
     url = os.environ.get("NOTEPICK_URL", "http://127.0.0.1:8000")

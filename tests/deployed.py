@@ -44,7 +44,7 @@ def active_version(http):
 
 
 def problem(response, status):
-    """The detail of a reply that must be a well-formed problem of this status."""
+    """The detail of a response that must be a well-formed problem of this status."""
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     body = response.json()

@@ -78,7 +78,7 @@ def history_rows(n, seed=0, platform="lendingclub", first="2008-01", last="2012-
 
 
 def listings(n, seed=0, platform="lendingclub", month="2013-06") -> dict:
-    """One reply of the platform's listings API."""
+    """One response of the platform's listings API."""
     terms = (24, 36, 48, 60) if platform == "prosper" else (36, 36, 36, 60)
     loans = _each(_borrowers(n, np.random.default_rng([seed, 1]), month, month, terms, 50_000_000))
     if platform == "prosper":
@@ -87,11 +87,15 @@ def listings(n, seed=0, platform="lendingclub", month="2013-06") -> dict:
 
 
 def notes(n, seed=0, platform="lendingclub") -> dict:
-    """One reply of the platform's owned-notes API: $25 of each loan, some of it paid back."""
+    """One response of the platform's owned-notes API: $25 of each loan, some of it paid back."""
     loans = issued_loans(n, seed, platform, "2012-01", "2013-05", "2013-06")
     if platform == "prosper":
         return {"result": [_prosper_note(loan) for loan in loans], "result_count": n, "total_count": n}
     return {"myNotes": [_lendingclub_note(loan) for loan in loans]}
+
+
+def with_fields(model, **changes):
+    return model.model_copy(update=changes)
 
 
 def to_csv(rows, delimiter=",") -> bytes:

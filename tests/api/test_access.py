@@ -85,11 +85,14 @@ def test_settings_let_in_a_proxy_and_a_browser_tool(guarded):
         "access-control-request-method": "POST",
         "access-control-request-headers": "authorization,content-type",
     }
-    for reply in (
+    for response in (
         guarded.http.options("/v1/score", headers=tool | asking),
         guarded.http.get("/v1/models", headers=tool | bearer(guarded.scoring)),
     ):
-        assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, tool["origin"])
+        assert (response.status_code, response.headers["access-control-allow-origin"]) == (
+            200,
+            tool["origin"],
+        )
 
 
 def test_only_health_checks_answer_without_a_valid_key(guarded):
@@ -97,7 +100,7 @@ def test_only_health_checks_answer_without_a_valid_key(guarded):
         statuses = {
             one.path: guarded.http.request(one.method, one.path, headers=headers) for one in ENDPOINTS
         }
-        assert {path for path, reply in statuses.items() if reply.status_code != 401} == {
+        assert {path for path, response in statuses.items() if response.status_code != 401} == {
             "/healthz",
             "/readyz",
         }
@@ -118,8 +121,8 @@ def test_only_an_admin_key_promotes_imports_or_exports(guarded):
 
 
 def test_a_new_key_works_at_once_sees_only_its_own_records_and_stops_when_revoked(guarded):
-    reply = guarded.http.post("/v1/score", json=listings(1), headers=bearer(guarded.scoring)).json()
-    record, drift = f"/v1/scores/{reply['request_id']}", f"/v1/models/{reply['model']['version']}/drift"
+    response = guarded.http.post("/v1/score", json=listings(1), headers=bearer(guarded.scoring)).json()
+    record, drift = f"/v1/scores/{response['request_id']}", f"/v1/models/{response['model']['version']}/drift"
     assert guarded.http.get(record, headers=bearer(guarded.scoring)).is_success
     assert guarded.http.get(record, headers=bearer(guarded.admin)).is_success
     other = new_key(guarded.home, "score")
@@ -134,11 +137,11 @@ def test_a_new_key_works_at_once_sees_only_its_own_records_and_stops_when_revoke
 def test_logs_are_json_with_the_request_id_and_hold_no_key_or_borrower(guarded):
     listing = listings(1)[0] | {"empTitle": "Lighthouse keeper", "intRate": "Lighthouse"}
     guarded.http.get(f"/{guarded.scoring}?key={guarded.scoring}")
-    reply = guarded.http.post("/v1/score", json=listing, headers=bearer(guarded.scoring))
-    wait_until(lambda: reply.headers["x-request-id"] in guarded.log())
+    response = guarded.http.post("/v1/score", json=listing, headers=bearer(guarded.scoring))
+    wait_until(lambda: response.headers["x-request-id"] in guarded.log())
     line = [json.loads(line) for line in guarded.log().splitlines()][-1]
     assert (line["request_id"], line["route"], line["status"]) == (
-        reply.headers["x-request-id"],
+        response.headers["x-request-id"],
         "/v1/score",
         422,
     )

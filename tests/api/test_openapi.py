@@ -52,15 +52,15 @@ def test_many_generated_requests_get_only_replies_inside_the_schema(tmp_path):
 @pytest.mark.parametrize("path", ["/v1/score", "/v1/portfolio", "/v1/simulate"])
 def test_the_documented_example_runs(http, path):
     operation = http.get("/openapi.json").json()["paths"][path]["post"]
-    reply = http.post(path, json=operation["requestBody"]["content"]["application/json"]["example"])
-    assert reply.status_code == 200, reply.text
-    assert reply.json().get("results") or reply.json()["allocations"]
+    response = http.post(path, json=operation["requestBody"]["content"]["application/json"]["example"])
+    assert response.status_code == 200, response.text
+    assert response.json().get("results") or response.json()["allocations"]
 
 
 def test_every_reference_in_the_schema_resolves(http):
-    reply = http.get("/openapi.json")
-    assert set(re.findall(r'"\$ref":"#/components/schemas/(.*?)"', reply.text)) == set(
-        reply.json()["components"]["schemas"]
+    response = http.get("/openapi.json")
+    assert set(re.findall(r'"\$ref":"#/components/schemas/(.*?)"', response.text)) == set(
+        response.json()["components"]["schemas"]
     )
 
 

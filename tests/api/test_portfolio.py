@@ -53,12 +53,12 @@ def test_options_in_the_query_or_in_loose_parts_are_refused_rather_than_ignored(
 def test_the_real_release_gives_one_valid_order_by_http_and_by_command(default_server, real_data):
     path = real_data / "lendingclub/listings/api_2015.json"
     release = json.loads(path.read_bytes())
-    reply = default_server.http.post("/v1/portfolio", json={"listings": release, "budget": 2500}).json()
+    response = default_server.http.post("/v1/portfolio", json={"listings": release, "budget": 2500}).json()
     left = {loan["id"]: loan["loanAmount"] - loan["fundedAmount"] for loan in release["loans"]}
-    (body,) = reply["orders"]
-    assert sum(order["requestedAmount"] for order in body["orders"]) == reply["invested"] == 2500
+    (body,) = response["orders"]
+    assert sum(order["requestedAmount"] for order in body["orders"]) == response["invested"] == 2500
     assert all(
         o["requestedAmount"] in (25, 50) and o["requestedAmount"] <= left[o["loanId"]] for o in body["orders"]
     )
     printed = default_server.cli("portfolio", path, "--budget", 2500, "--format", "json").stdout
-    assert json.loads(printed)["orders"] == reply["orders"]
+    assert json.loads(printed)["orders"] == response["orders"]

@@ -30,9 +30,9 @@ def test_a_release_scores_alike_however_it_is_sent(http):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_options_reach_the_scorer(http, model):
-    reply = http.post(f"/v1/score?model={model}&beta=3&explain=true", json=listings(2)).json()
-    assert (reply["model"]["name"], reply["policy"]["beta"]) == (model, 3)
-    assert reply["results"][0]["default_curve"]
+    response = http.post(f"/v1/score?model={model}&beta=3&explain=true", json=listings(2)).json()
+    assert (response["model"]["name"], response["policy"]["beta"]) == (model, 3)
+    assert response["results"][0]["default_curve"]
 
 
 def test_each_platform_is_scored_by_its_own_bundle(http):
@@ -115,10 +115,10 @@ def test_unknown_paths_methods_and_versions_are_problems(http):
 
 
 def test_a_score_is_fetched_again_with_its_request(http):
-    reply = http.post("/v1/score?beta=3", content=RELEASE.read_bytes()).json()
-    record = http.get(f"/v1/scores/{reply['request_id']}").json()
+    response = http.post("/v1/score?beta=3", content=RELEASE.read_bytes()).json()
+    record = http.get(f"/v1/scores/{response['request_id']}").json()
     request = record.pop("request")
-    assert record == reply
+    assert record == response
     assert (request["listings"], request["options"]["beta"]) == (json.loads(RELEASE.read_bytes()), 3)
 
 

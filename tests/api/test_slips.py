@@ -25,9 +25,9 @@ def test_a_body_shaped_like_a_portfolios_is_refused(http, body, named):
 def test_one_page_of_a_longer_reply_is_pointed_out(http, more):
     release, notes = madeup.listings(5, platform="prosper"), madeup.notes(5, platform="prosper")
     body = {"listings": release | {"total_count": 5 + more}, "holdings": notes | {"total_count": 5 + more}}
-    reply = http.post("/v1/portfolio", json=body | {"budget": 50, "paths": 100}).json()
-    assert sum("5 of its 305 rows" in warning for warning in reply["warnings"]) == 2 * bool(more)
-    assert sum("one page" in warning for warning in reply["warnings"]) == 2 * bool(more)
+    response = http.post("/v1/portfolio", json=body | {"budget": 50, "paths": 100}).json()
+    assert sum("5 of its 305 rows" in warning for warning in response["warnings"]) == 2 * bool(more)
+    assert sum("one page" in warning for warning in response["warnings"]) == 2 * bool(more)
 
 
 def test_a_warning_names_each_field_once(http):

@@ -142,9 +142,9 @@ def test_the_address_of_the_api_page_is_named_as_the_mistake(default_server):
 
 
 def test_the_keywords_are_the_routes_options():
-    assert set(ScoreKeywords.__annotations__) == set(ScoreOptions.__struct_fields__)
-    assert set(PathKeywords.__annotations__) == set(PathOptions.__struct_fields__)
-    assert {"budget", *PortfolioKeywords.__annotations__} == set(PortfolioOptions.__struct_fields__)
+    assert set(ScoreKeywords.__annotations__) == set(ScoreOptions.model_fields)
+    assert set(PathKeywords.__annotations__) == set(PathOptions.model_fields)
+    assert {"budget", *PortfolioKeywords.__annotations__} == set(PortfolioOptions.model_fields)
 
 
 def test_scoring_through_the_client_loads_nothing_numeric(default_server):

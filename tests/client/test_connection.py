@@ -28,12 +28,12 @@ def waits(monkeypatch):
 
 @pytest.fixture
 def scripted():
-    """A server that gives its `replies` in turn, and then repeats the last."""
+    """A server that gives its `responses` in turn, and then repeats the last."""
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
-            status, headers, body = server.replies[min(len(server.bodies), len(server.replies)) - 1]
+            status, headers, body = server.responses[min(len(server.bodies), len(server.responses)) - 1]
             self.send_response(status)
             for name, value in headers.items():
                 self.send_header(name, value)
@@ -51,7 +51,7 @@ def scripted():
 
 @pytest.mark.parametrize("value", ["7", formatdate(1e9 + 7, usegmt=True), time.asctime(time.gmtime(1e9 + 7))])
 def test_it_waits_as_long_as_it_is_told_and_tries_again(scripted, waits, value):
-    scripted.replies = [(503, {"Retry-After": value}, BUSY), (429, {"Retry-After": "2"}, b""), FINE]
+    scripted.responses = [(503, {"Retry-After": value}, BUSY), (429, {"Retry-After": "2"}, b""), FINE]
     with Client(scripted.url) as client:
         assert client.models() == []
     assert waits == [7, 2]
@@ -59,7 +59,7 @@ def test_it_waits_as_long_as_it_is_told_and_tries_again(scripted, waits, value):
 
 @pytest.mark.parametrize(("value", "tries"), [("2", 3), ("3600", 1), ("0", 51), ("soon", 1)])
 def test_waiting_is_bounded_and_each_try_sends_the_whole_body(scripted, waits, value, tries):
-    scripted.replies = [(503, {"Retry-After": value}, BUSY)]
+    scripted.responses = [(503, {"Retry-After": value}, BUSY)]
     with Client(scripted.url, max_wait_seconds=5.05) as client, pytest.raises(UnavailableError, match="r1"):
         client.portfolio(b"the listings", 100)
     assert [b"the listings" in body for body in scripted.bodies] == [True] * tries
@@ -67,7 +67,7 @@ def test_waiting_is_bounded_and_each_try_sends_the_whole_body(scripted, waits, v
 
 @pytest.mark.parametrize(("status", "named"), [(200, "did not answer as"), (502, "502"), (301, "301")])
 def test_another_programs_page_is_a_clear_error(scripted, status, named):
-    scripted.replies = [(status, {}, b"<html>")]
+    scripted.responses = [(status, {}, b"<html>")]
     with Client(scripted.url) as client, pytest.raises(NotepickError, match=named):
         client.models()
 
@@ -79,7 +79,7 @@ def test_an_absent_server_is_named_with_the_remedy():
 
 
 def test_this_machines_traffic_never_goes_to_a_proxy(scripted, monkeypatch):
-    scripted.replies = [FINE]
+    scripted.responses = [FINE]
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "")
     with Client(scripted.url) as client:

@@ -15,7 +15,7 @@ MOST_SECONDS = 900
 
 @contextmanager
 def traffic(*servers, callers=4):
-    """Yields a growing list of (server, reply or transport error), for requests of three listings."""
+    """Yields a growing list of (server, response or transport error), for requests of three listings."""
     outcomes, stop, body = [], threading.Event(), json.dumps(listings(3))
 
     def call(server):
@@ -39,4 +39,8 @@ def traffic(*servers, callers=4):
 
 
 def answered(outcomes):
-    return [reply.json() for _, reply in outcomes if isinstance(reply, httpx.Response) and reply.is_success]
+    return [
+        response.json()
+        for _, response in outcomes
+        if isinstance(response, httpx.Response) and response.is_success
+    ]

@@ -27,7 +27,7 @@ def test_every_answered_request_survives_kill_9(tmp_path, database_url, database
             wait_until(lambda: len(outcomes) > 50)
             time.sleep(pauses.random() / 2)
             server.kill()
-        ids |= {reply["request_id"] for reply in answered(outcomes)}
+        ids |= {response["request_id"] for response in answered(outcomes)}
     print(f"{len(ids)} answers before {kills} kills")
     assert len(ids) > 50 * kills
     with database.read() as connection:
@@ -77,13 +77,13 @@ def test_a_full_disk_withholds_answers_until_there_is_room_again(tmp_path):
         # No file of the server's can grow from here, which is what a full disk means to it.
         full = (max(file.stat().st_size for file in tmp_path.iterdir()), resource.RLIM_INFINITY)
         before = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, full)
-        replies = [score()]
-        while replies[-1].is_success and len(replies) < 5000:
-            replies.append(score())
-        assert "could not be recorded" in problem(replies.pop(), 503)
+        responses = [score()]
+        while responses[-1].is_success and len(responses) < 5000:
+            responses.append(score())
+        assert "could not be recorded" in problem(responses.pop(), 503)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, before)
-        for reply in [*replies, score()]:
-            assert server.http.get(f"/v1/scores/{reply.json()['request_id']}").is_success
+        for response in [*responses, score()]:
+            assert server.http.get(f"/v1/scores/{response.json()['request_id']}").is_success
 
 
 def test_servers_say_when_postgresql_is_lost_and_recover_by_themselves(tmp_path):

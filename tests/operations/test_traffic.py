@@ -56,11 +56,11 @@ def test_promotions_reach_both_replicas_with_no_failed_or_mixed_answer(tmp_path,
                 wait_until(
                     lambda h=other.http, v=version: metric(h, "notepick_active_version", version=v), 20
                 )
-    replies = answered(outcomes)
-    print(f"{len(replies)} answers during {promotions} promotions")
-    assert len(replies) == len(outcomes)
-    assert {reply["model"]["version"] for reply in replies} == set(names)
-    assert all(reply["results"] == expected[reply["model"]["version"]] for reply in replies)
+    responses = answered(outcomes)
+    print(f"{len(responses)} answers during {promotions} promotions")
+    assert len(responses) == len(outcomes)
+    assert {response["model"]["version"] for response in responses} == set(names)
+    assert all(response["results"] == expected[response["model"]["version"]] for response in responses)
 
 
 def test_metrics_add_up_across_workers_and_every_worker_follows_a_promotion(tmp_path):
@@ -68,8 +68,8 @@ def test_metrics_add_up_across_workers_and_every_worker_follows_a_promotion(tmp_
     with Server(tmp_path, workers=2) as server, server.client(headers={"connection": "close"}) as http:
         wait_until(lambda: server.log().count("startup complete") == 2, 300)
         with ThreadPoolExecutor(8) as pool:
-            replies = list(pool.map(lambda _: http.post("/v1/score", json=listings()).json(), range(80)))
-        recommended = sum(result["recommend"] for reply in replies for result in reply["results"])
+            responses = list(pool.map(lambda _: http.post("/v1/score", json=listings()).json(), range(80)))
+        recommended = sum(result["recommend"] for response in responses for result in response["results"])
         for _ in range(10):
             assert metric(http, "notepick_rows_total", model="blend") == 80 * len(listings())
             assert metric(http, "notepick_recommendations_total") == recommended

@@ -3,7 +3,7 @@
 import numpy as np
 
 from notepick.bundle.risk import ZIPS, Risk
-from notepick.loans.cashflows import Fee, Outcomes, cash_rules
+from notepick.loans.cashflows import Fee, Outcomes
 from notepick.loans.columns import Column, Layout, Loans
 from notepick.portfolio.moments import loan_moments
 from notepick.portfolio.room import Room
@@ -47,7 +47,7 @@ def made_up_loans(count, seed=0, fee=ON_PAYMENTS, terms=(36, 60)):
     survival = np.cumprod((1 - to_default) * (1 - to_payoff), axis=1)
     running = np.column_stack([np.ones(count), survival[:, :-1]])
     default, payoff = running * to_default, running * (1 - to_default) * to_payoff
-    return loans, Outcomes(rate, term, default, payoff, cash_rules(fee, 0.08))
+    return loans, Outcomes(rate, term, default, payoff, fee, 0.08)
 
 
 def profitable_moments(count, seed=0):

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from scipy.stats import chisquare, ks_2samp
 
 from notepick.errors import InputError, TooLargeError
-from notepick.loans.cashflows import BALANCE, RECOVERY_DELAY, expected_flows, schedule
+from notepick.loans.cashflows import RECOVERY_DELAY, expected_flows, schedule
 from notepick.portfolio.exposures import clusters_of, surprises
 from notepick.portfolio.moments import loan_moments, mean_and_volatility
 from notepick.portfolio.simulation import simulate, simulate_paths
@@ -50,7 +50,9 @@ def test_the_default_chance_averaged_over_the_factors_is_the_default_probability
         default=outcomes.default * probability / outcomes.default.sum(),
         payoff=outcomes.payoff * (1 - probability) / outcomes.payoff.sum(),
     )
-    drawn = np.concatenate([endings_drawn(loans, outcomes, replace(MANY, seed=seed)) for seed in range(5)])
+    drawn = np.concatenate(
+        [endings_drawn(loans, outcomes, MANY.model_copy(update={"seed": seed})) for seed in range(5)]
+    )
     noise = np.sqrt(probability * (1 - probability) / len(drawn))
     assert abs(np.mean(drawn < 12) - probability) <= 4 * noise
 
@@ -68,7 +70,7 @@ def test_the_simulated_mean_and_variance_are_the_closed_form_of_the_optimiser(fe
     ending = outcomes.default + outcomes.payoff
     running = (1 - ending.cumsum(axis=1) + ending) * discount[:60]
     dollar_years = [
-        running[loan, :term] @ schedule(outcomes.annual_rate[loan], term, outcomes.rules)[BALANCE] / 12
+        running[loan, :term] @ schedule(outcomes.annual_rate[loan], term, outcomes.fee).balance / 12
         for loan, term in enumerate(outcomes.term_months)
     ]
     amounts = weights / dollar_years
@@ -168,7 +170,7 @@ def test_stress_multiplies_the_default_hazard(multiplier):
         return outcomes._replace(default=running * to_default, payoff=running * (1 - to_default) * to_payoff)
 
     stressed = simulate_paths(loans, with_hazard(0.004), np.ones(1), RISK, PathOptions(stress=multiplier))
-    assert stressed.expected_cash == pytest.approx(expected_flows(*with_hazard(0.004 * multiplier))[0])
+    assert stressed.expected_cash == pytest.approx(expected_flows(with_hazard(0.004 * multiplier))[0])
 
 
 def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one():

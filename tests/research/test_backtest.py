@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import numpy_financial as npf
 import pytest
-from msgspec.structs import replace as with_fields
 
 from notepick.errors import InputError
 from notepick.ingest import read_history
@@ -20,6 +19,7 @@ from notepick.research.backtest.page import backtest_page
 from notepick.research.backtest.run import backtest
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
+from tests.madeup import with_fields
 from tests.servers import run_cli
 
 SPAN = {"seed": 5, "first": "2008-07", "last": "2011-06", "as_of": "2017-06"}
@@ -222,8 +222,8 @@ def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(p
     def pick(rows):
         return next(row for row in rows if (str(row["term"]), row["strategy"]) == ("60", "max_return"))
 
-    reply = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
-    assert pick(reply["results"])["annual_return"] == pytest.approx(expected)
+    response = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
+    assert pick(response["results"])["annual_return"] == pytest.approx(expected)
     rows = csv.DictReader(io.StringIO(run_cli(tmp_path, *command, "--format", "csv").stdout))
     assert float(pick(rows)["annual_return"]) == pytest.approx(expected)
     assert f"max_return earned {expected:.1%}" in run_cli(tmp_path, *command, "--report", report).stdout

@@ -4,7 +4,6 @@ from datetime import date
 
 import numpy as np
 import pytest
-from msgspec.structs import replace as with_fields
 from sklearn.metrics import log_loss, roc_auc_score
 
 from notepick.bundle.archive import dumps
@@ -17,6 +16,7 @@ from notepick.schemas.research import Comparison
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import train
 from tests import madeup
+from tests.madeup import with_fields
 from tests.servers import run_cli
 
 TODAY = date(2020, 1, 1)
@@ -115,7 +115,18 @@ def test_an_active_version_that_saw_the_loans_is_left_out_and_nothing_is_decided
 )
 def test_only_a_difference_beyond_noise_decides(newer, good, auc, loss, ratio, verdict):
     one = with_fields(evaluate(newer, good, good).versions[0], predicted_over_actual_interval=ratio)
-    assert judge([one, one], Comparison(np.mean(auc), auc, np.mean(loss), loss))[0] == verdict
+    assert (
+        judge(
+            [one, one],
+            Comparison(
+                auc_gain=np.mean(auc),
+                auc_gain_interval=auc,
+                log_loss_gain=np.mean(loss),
+                log_loss_gain_interval=loss,
+            ),
+        )[0]
+        == verdict
+    )
 
 
 def test_the_command_compares_a_stored_version_with_the_active_one(path, good, poor, tmp_path):
@@ -124,8 +135,8 @@ def test_the_command_compares_a_stored_version_with_the_active_one(path, good, p
         run_cli(tmp_path, "models", "import", tmp_path / "bundle", *flags)
     command = ["evaluate", path, "--version", good.bundle.version]
 
-    reply = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
-    assert [(one["version"], one["active"]) for one in reply["versions"]] == [
+    response = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
+    assert [(one["version"], one["active"]) for one in response["versions"]] == [
         (good.bundle.version, False),
         (poor.bundle.version, True),
     ]

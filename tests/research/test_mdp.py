@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from notepick.loans.cashflows import Fee, cash_rules, expected_flows
+from notepick.loans.cashflows import Fee, Outcomes, expected_flows
 from notepick.research.backtest.mdp import solve
 
 TERM, FEE, RECOVERY = 3, 0.01, 0.1
@@ -55,7 +55,7 @@ def test_backward_induction_agrees_with_enumeration(seed):
     offers = np.array([rng.choice(7, 3, replace=False) for _ in range(3)])
     running = np.cumprod(np.pad(1 - hazards.sum(axis=2), ((0, 0), (1, 0)), constant_values=1), axis=1)[:, :-1]
     default, payoff = running * hazards[..., 0], running * hazards[..., 1]
-    flows = expected_flows(rates, np.full(7, TERM), default, payoff, cash_rules(Fee(FEE), RECOVERY))
+    flows = expected_flows(Outcomes(rates, np.full(7, TERM), default, payoff, Fee(FEE), RECOVERY))
 
     plan, value = solve(flows, offers)
 

@@ -22,7 +22,7 @@ from notepick.research.study import logistic, machines, matching, models, select
 from notepick.research.study.experiments import EXPERIMENTS, run_study
 from notepick.research.study.groups import group
 from notepick.research.study.split import divide, prepare
-from notepick.schemas.models import Cut
+from notepick.schemas.validation import OperatingPoint
 from tests import madeup
 
 TODAY = date(2020, 1, 1)
@@ -155,7 +155,16 @@ def test_the_beta_sweep_maximises_the_papers_likelihood(split):
 
 def test_each_band_is_the_longest_that_meets_its_target():
     # Five equal slices, of which 100%, 90%, 80%, 70% and 60% were repaid.
-    cuts = [Cut(0.1 * k, 0.2 * k, 1.05 - 0.05 * k, 0, 0) for k in range(1, 6)]
+    cuts = [
+        OperatingPoint(
+            threshold=0.1 * k,
+            share_recommended=0.2 * k,
+            precision=1.05 - 0.05 * k,
+            precision_lower_bound=0,
+            mean_rate=0,
+        )
+        for k in range(1, 6)
+    ]
     assert matching.band_edges(cuts, [0.95, 0.85, 0.72, 0.5]) == pytest.approx([0, 0.2, 0.2, 0.4, 0.5])
 
 

@@ -10,7 +10,7 @@ from notepick.errors import InputError
 from notepick.ingest import read_listings
 from notepick.loans.cashflows import RECOVERY_DELAY
 from notepick.schemas.score import ScoreOptions
-from notepick.scoring.replies import score
+from notepick.scoring.responses import score
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import ALL
 from tests import madeup
@@ -56,9 +56,9 @@ def test_the_expected_return_matches_an_enumeration_of_outcomes(starter):
 
 
 def test_a_loan_expected_to_lose_money_is_never_recommended(starter):
-    reply = scored(starter, [{**loan, "intRate": 2.0} for loan in LOANS], beta=0.01)
-    losing = [result for result in reply.results if result.expected_return <= 0]
-    assert any(result.default_probability < reply.policy.threshold for result in losing)
+    response = scored(starter, [{**loan, "intRate": 2.0} for loan in LOANS], beta=0.01)
+    losing = [result for result in response.results if result.expected_return <= 0]
+    assert any(result.default_probability < response.policy.threshold for result in losing)
     assert not any(result.recommend for result in losing)
 
 
@@ -108,19 +108,19 @@ def test_reasons_name_what_makes_a_loan_risky(starter):
 @pytest.mark.parametrize("model", ALL)
 def test_a_longer_term_is_never_safer_where_the_hazard_is_extended(prosper, model):
     loans = madeup.listings(100, platform="prosper")["result"]
-    replies = [
+    responses = [
         scored(prosper, [loan | {"listing_term": term} for loan in loans], model=model, beta=0.01)
         for term in (24, 36, 48, 60)
     ]
-    risks = [[result.default_probability for result in reply.results] for reply in replies]
+    risks = [[result.default_probability for result in response.results] for response in responses]
     assert (np.diff(risks, axis=0) > 0).all()
-    assert [any(result.recommend for result in reply.results) for reply in replies] == [
+    assert [any(result.recommend for result in response.results) for response in responses] == [
         False,
         True,
         False,
         False,
     ]
-    assert "never saw a 48-month loan" in replies[2].results[0].warnings[-1]
+    assert "never saw a 48-month loan" in responses[2].results[0].warnings[-1]
 
 
 def test_another_platforms_bundle_refuses_the_loans(prosper):

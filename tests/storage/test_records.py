@@ -12,7 +12,7 @@ from notepick.schemas.service import Key
 from notepick.services.records import Caller, fetch_record, make_record, prune_records, save_records
 from notepick.storage.packing import Exchange, pack, unpack
 
-MODEL = ModelRef("lendingclub", "v", "blend", "2018-12")
+MODEL = ModelRef(platform="lendingclub", version="v", name="blend", trained_through="2018-12")
 
 cells = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -32,7 +32,9 @@ def record(id, payload=b"[]", key=None, age_days=0):
 def test_packing_keeps_every_key_and_value_of_json_in_order(document):
     padded = json.dumps(document).encode() + b" " * 20_000
     kept = unpack(pack(Exchange(b"{}", padded, None, padded)))
-    assert json.dumps(json.loads(kept.listings)) == json.dumps(json.loads(kept.reply)) == json.dumps(document)
+    assert (
+        json.dumps(json.loads(kept.listings)) == json.dumps(json.loads(kept.response)) == json.dumps(document)
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,14 @@ def test_a_record_comes_back_with_its_request(database):
     "asked", [("a", "score", "other"), ("a", "portfolio", None), ("b", None, None), ("a\0", None, None)]
 )
 def test_a_record_is_found_only_by_its_id_kind_and_owner(database, asked):
-    save_records(database, [record("a", key=Key("mine", "", "score", datetime.now(UTC), None))])
+    save_records(
+        database,
+        [
+            record(
+                "a", key=Key(id="mine", name="", role="score", created_at=datetime.now(UTC), revoked_at=None)
+            )
+        ],
+    )
     assert json.loads(fetch_record(database, "a", "score", "mine"))["request"]["key"] == "mine"
     with pytest.raises(NotFoundError):
         fetch_record(database, *asked)

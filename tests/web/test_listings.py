@@ -24,27 +24,27 @@ def scored(http, **options):
     return http.post("/v1/score", params=options, content=RELEASE.read_bytes()).json()
 
 
-def assert_shows(page, reply):
+def assert_shows(page, response):
     settled(page)
-    passing = [row for row in reply["results"] if row["recommend"]]
-    expect(figure(page, "Pass the bar")).to_have_text(f"{len(passing)} of {len(reply['results'])}")
-    expect(figure(page, "Expected to be repaid")).to_have_text(percent(reply["expected_precision"]))
+    passing = [row for row in response["results"] if row["recommend"]]
+    expect(figure(page, "Pass the bar")).to_have_text(f"{len(passing)} of {len(response['results'])}")
+    expect(figure(page, "Expected to be repaid")).to_have_text(percent(response["expected_precision"]))
     median = statistics.median_low(row["expected_return"] for row in passing)
     expect(figure(page, "Expected return")).to_have_text(percent(median))
 
 
 def test_one_click_shows_the_apis_scores_passing_and_best_first_with_reasons(page, http):
     try_example(page)
-    reply = scored(http, explain=True)
-    assert_shows(page, reply)
-    best = sorted(reply["results"], key=lambda row: (not row["recommend"], -row["expected_return"]))[:15]
+    response = scored(http, explain=True)
+    assert_shows(page, response)
+    best = sorted(response["results"], key=lambda row: (not row["recommend"], -row["expected_return"]))[:15]
     assert column(page, "Listings", 1) == [row["id"] for row in best]
     assert column(page, "Listings", 4) == [percent(row["default_probability"]) for row in best]
     for text, row in zip(column(page, "Listings", 8), best, strict=True):
         supporting = [one["text"] for one in row["reasons"] if (one["effect"] < 0) == row["recommend"]]
         assert text == supporting[0] if supporting else "the bar" in text
     saved = [float(row["default_probability"]) for row in downloaded_csv(page)]
-    assert saved == [row["default_probability"] for row in reply["results"]]
+    assert saved == [row["default_probability"] for row in response["results"]]
 
 
 def test_listings_that_fail_only_for_their_term_say_so(page, http):
@@ -98,7 +98,7 @@ def test_a_late_reply_never_replaces_a_newer_one(page, http):
     page.get_by_role("slider").fill("1.5")
     assert_shows(page, scored(http, beta=1.5))
     slow().fulfill(json=scored(http, beta=0.1))
-    page.evaluate("fetch('healthz').then(reply => reply.text())")
+    page.evaluate("fetch('healthz').then(response => response.text())")
     assert_shows(page, scored(http, beta=1.5))
 
 

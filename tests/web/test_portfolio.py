@@ -59,19 +59,20 @@ def test_the_order_and_figures_are_the_apis_for_what_was_typed(form, http):
         "frontier": True,
     }
     body = {"listings": listings(), "holdings": json.loads(NOTES.read_text())}
-    reply = http.post("/v1/portfolio", json=body | options).json()
+    response = http.post("/v1/portfolio", json=body | options).json()
     assert (
-        http.get(f"/v1/portfolios/{sent.value.headers['x-request-id']}").json()["options"] == reply["options"]
+        http.get(f"/v1/portfolios/{sent.value.headers['x-request-id']}").json()["options"]
+        == response["options"]
     )
-    assert [json.loads(downloaded(form, "Download order"))] == reply["orders"]
-    assert sum(float(row["amount"]) for row in downloaded_csv(form)) == reply["invested"]
-    expect(figure(form, "Expected return")).to_have_text(percent(reply["expected_return"]))
+    assert [json.loads(downloaded(form, "Download order"))] == response["orders"]
+    assert sum(float(row["amount"]) for row in downloaded_csv(form)) == response["invested"]
+    expect(figure(form, "Expected return")).to_have_text(percent(response["expected_return"]))
     expect(form.locator("#built .notice")).to_contain_text("of holdings have no addr_state")
     expect(form.locator("#built svg")).to_have_count(4)
 
-    stress = {"allocations": reply["allocations"], "risk_free_rate": 0.005, "stress": 2}
+    stress = {"allocations": response["allocations"], "risk_free_rate": 0.005, "stress": 2}
     stressed = http.post("/v1/simulate", json={"listings": listings(), **stress}).json()
-    means = [percent(one["simulation"]["mean"]) for one in (reply, reply["equal_weight"], stressed)]
+    means = [percent(one["simulation"]["mean"]) for one in (response, response["equal_weight"], stressed)]
     assert column(form, "Simulated returns", 2) == means
 
 
@@ -103,7 +104,7 @@ def test_a_reply_to_inputs_that_changed_meanwhile_is_never_shown(form, http):
     form.get_by_label("Budget ($)").fill("300")
     body = {"listings": listings(), "budget": 1000, "frontier": True}
     slow().fulfill(json=http.post("/v1/portfolio", json=body).json())
-    form.evaluate("fetch('healthz').then(reply => reply.text())")
+    form.evaluate("fetch('healthz').then(response => response.text())")
     assert order_button(form).count() == 0
 
 

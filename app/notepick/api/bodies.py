@@ -4,14 +4,15 @@ from io import BytesIO
 from typing import TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
+from pydantic import BaseModel, ValidationError
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from notepick.api.access import Headers
 from notepick.errors import InputError, TooLargeError
 
-Options = TypeVar("Options", bound=Struct)
+Options = TypeVar("Options", bound=BaseModel)
 
 MOST_OPTION_BYTES = 2**22
 
@@ -52,8 +53,12 @@ def listings_and_options(
             options = msgspec.json.encode(fields)
         if len(options) > MOST_OPTION_BYTES:
             raise TooLargeError(f"The options are over the limit of {MOST_OPTION_BYTES // 2**20} MB.")
-        return listings, None if holdings == b"null" else holdings, msgspec.json.decode(options, type=kind)
-    except msgspec.ValidationError as error:
+        return (
+            listings,
+            None if holdings == b"null" else holdings,
+            kind.model_validate_json(options, strict=True),
+        )
+    except (msgspec.ValidationError, ValidationError) as error:
         raise InputError(f"The request is wrong: {error}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         if is_multipart(headers):

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope
@@ -79,6 +79,6 @@ class Call:
             )
 
 
-def json_response(reply: object, status: int = 200) -> Response:
-    body = reply if isinstance(reply, bytes) else msgspec.json.encode(reply)
+def json_response(response: object, status: int = 200) -> Response:
+    body = response if isinstance(response, bytes) else to_json(response)
     return Response(body, status, media_type="application/json")

@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-import msgspec
-from msgspec import Struct
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -18,7 +17,7 @@ from notepick.errors import InputError
 from notepick.services.records import Caller
 
 
-class NoOptions(Struct, frozen=True):
+class NoOptions(BaseModel):
     pass
 
 
@@ -29,10 +28,10 @@ class Endpoint:
     method: Literal["GET", "POST"]
     path: str
     handler: Callable[[Call], Awaitable[Response]]
-    reply: type[Struct] | str  # or the media type of a reply that is not JSON
+    response: type[BaseModel] | str  # or the media type of a response that is not JSON
     access: Literal["open", "score", "admin"] = "score"
-    query: type[Struct] = NoOptions
-    body: Literal["listings", "bundle"] | type[Struct] | None = None  # or the options sent with listings
+    query: type[BaseModel] = NoOptions
+    body: Literal["listings", "bundle"] | type[BaseModel] | None = None  # or the options sent with listings
     status: int = 200
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -58,12 +57,12 @@ class Endpoint:
 
 
 @lru_cache(256)
-def read_query(query: bytes, kind: type[Struct]) -> Any:
+def read_query(query: bytes, kind: type[BaseModel]) -> Any:
     """A slip of the hand must never change the policy, so an unknown or repeated option is refused."""
     given: dict[str, str] = {}
     for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
-        if name not in kind.__struct_fields__:
-            known = ", ".join(kind.__struct_fields__) or "none"
+        if name not in kind.model_fields:
+            known = ", ".join(kind.model_fields) or "none"
             raise InputError(f"Unknown option {name[:80]!r}. The query's options here are: {known}.")
         if name in given:
             raise InputError(f"The option {name} is given twice.")
@@ -71,7 +70,7 @@ def read_query(query: bytes, kind: type[Struct]) -> Any:
             raise InputError(f"The option {name} cannot be null. Leave it out for its default.")
         given[name] = value
     try:
-        return msgspec.convert(given, kind, strict=False)
-    except msgspec.ValidationError as error:
+        return kind.model_validate(given)
+    except ValidationError as error:
         remedy = ". Write a share as a fraction, such as 0.93." if "$.precision" in str(error) else ""
         raise InputError(f"An option is wrong: {error}{remedy}") from None

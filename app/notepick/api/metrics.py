@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from notepick.schemas.score import ScoreReply
+from notepick.schemas.score import ScoreResponse
 from notepick.services.scorers import Scorers
 
 _BUCKETS_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -45,8 +45,8 @@ class Metrics:
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._seconds(route, status).observe(seconds)
 
-    def count_rows(self, reply: ScoreReply) -> None:
-        flags = [result.recommend for result in reply.results]
+    def count_rows(self, response: ScoreResponse) -> None:
+        flags = [result.recommend for result in response.results]
         errors = flags.count(None)
         counts = (
             (self._rows, len(flags) - errors),
@@ -54,7 +54,7 @@ class Metrics:
             (self._recommended, flags.count(True)),
         )
         for counter, count in counts:
-            series = counter(reply.model.platform, reply.model.name)
+            series = counter(response.model.platform, response.model.name)
             if count:
                 series.inc(count)
 

@@ -5,7 +5,7 @@ import re
 from importlib.metadata import version
 from typing import Any
 
-import msgspec
+from pydantic.json_schema import models_json_schema
 
 from notepick.api.endpoint import Endpoint
 from notepick.api.problems import MEDIA_TYPE
@@ -21,7 +21,7 @@ _DESCRIPTION = """\
 Default probabilities, expected returns and portfolios for peer-to-peer loans.
 
 Inputs keep the platform's own names and units. Outputs give rates as fractions, money in dollars and ids as
-strings. Errors are RFC 9457 problems, and every reply has an `X-Request-ID` header.
+strings. Errors are RFC 9457 problems, and every response has an `X-Request-ID` header.
 
 A server on loopback needs no key. Any other takes one as `Authorization: Bearer KEY`.
 """
@@ -44,9 +44,9 @@ _PROBLEMS = {
 
 def openapi() -> Json:
     endpoints = [(section, endpoint) for section, group in SECTIONS.items() for endpoint in group]
-    named = (kind for _, one in endpoints for kind in (one.reply, one.query, one.body))
-    kinds = [Problem, *dict.fromkeys(kind for kind in named if isinstance(kind, type))]
-    _, schemas = msgspec.json.schema_components(kinds, ref_template=_REF)
+    named = (kind for _, one in endpoints for kind in (one.response, one.query, one.body))
+    kinds: list[Any] = [Problem, *dict.fromkeys(kind for kind in named if isinstance(kind, type))]
+    schemas = models_json_schema([(kind, "validation") for kind in kinds], ref_template=_REF)[1]["$defs"]
     paths: dict[str, Json] = {}
     for section, endpoint in endpoints:
         operation = {"tags": [section], **_operation(endpoint, schemas)}
@@ -96,10 +96,10 @@ def _query_parameter(name: str, schema: Json) -> Json:
 
 
 def _responses(endpoint: Endpoint) -> Json:
-    if isinstance(endpoint.reply, str):
-        content: Json = {endpoint.reply: {}}
+    if isinstance(endpoint.response, str):
+        content: Json = {endpoint.response: {}}
     else:
-        content = {"application/json": {"schema": _ref(endpoint.reply.__name__)}}
+        content = {"application/json": {"schema": _ref(endpoint.response.__name__)}}
     statuses = {403, 503}
     if endpoint.access != "open":
         statuses |= {401, 404, 422}
@@ -129,7 +129,7 @@ def _content(body: str | type, schemas: Json) -> Json:
     upload["properties"]["options"] = _ref(body.__name__)
     upload["required"].append("options")
     if body is PortfolioOptions:
-        payloads["holdings"] = {"description": "The platform's owned-notes reply, as it came."}
+        payloads["holdings"] = {"description": "The platform's owned-notes response, as it came."}
         upload["properties"]["holdings"] = _FILE
     request = {
         **options,

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-import msgspec
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -33,4 +33,4 @@ def problem(error: Exception, request_id: str) -> Response:
         request_id=request_id,
         results=error.results if isinstance(error, NoValidRowsError) else None,
     )
-    return Response(msgspec.json.encode(body), status, headers, MEDIA_TYPE)
+    return Response(to_json(body), status, headers, MEDIA_TYPE)

@@ -8,6 +8,7 @@ from datetime import date
 
 import msgspec
 import numpy as np
+from pydantic import BaseModel
 
 from notepick.bundle.parts import Bundle
 from notepick.errors import BundleError
@@ -24,7 +25,9 @@ class _Manifest(msgspec.Struct):
 def _files(bundle: Bundle) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
 
-    def store(array: np.ndarray) -> str:
+    def store(array: np.ndarray | BaseModel) -> object:
+        if isinstance(array, BaseModel):
+            return array.model_dump()
         name, buffer = f"arrays/{len(files)}.npy", io.BytesIO()
         np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
         files[name] = buffer.getvalue()
@@ -72,7 +75,11 @@ def loads(data: bytes) -> Bundle:
         return msgspec.json.decode(
             files["bundle.json"],
             type=Bundle,
-            dec_hook=lambda _, name: np.ascontiguousarray(np.lib.format.read_array(io.BytesIO(files[name]))),
+            dec_hook=lambda kind, value: (
+                kind.model_validate(value)
+                if issubclass(kind, BaseModel)
+                else np.ascontiguousarray(np.lib.format.read_array(io.BytesIO(files[value])))
+            ),
         )
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
         raise BundleError(f"This is not a whole Notepick bundle ({error}). Export it again.") from error

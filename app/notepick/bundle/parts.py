@@ -7,8 +7,8 @@ from notepick.bundle.checks import numbers, require
 from notepick.bundle.encoding import Encoding, View
 from notepick.bundle.predictors import Network, Predictor, Trees
 from notepick.bundle.risk import Risk
-from notepick.schemas.models import Evidence
 from notepick.schemas.score import ModelName
+from notepick.schemas.validation import ValidationReport
 
 LONGEST_TERM = 120
 
@@ -95,7 +95,7 @@ class Bundle(Struct, frozen=True):
     recovery_rate: float
     risk: Risk
     profile: dict[str, Histogram]
-    evidence: Evidence
+    evidence: ValidationReport
 
     def __post_init__(self) -> None:
         encoding, timing = self.encoding, self.timing

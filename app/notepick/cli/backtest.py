@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec.structs import asdict
 from typer import Option
 
 from notepick.cli import options
@@ -72,7 +71,7 @@ def _print_tables(tested: Backtest) -> None:
 
 
 def _print_rows(tested: Backtest) -> None:
-    rows = [asdict(result) for result in (*tested.results, *tested.overall)]
+    rows = [result.model_dump() for result in (*tested.results, *tested.overall)]
     for row in rows:
         for name in ("interval", "advantage_interval"):
             row[f"{name}_low"], row[f"{name}_high"] = row.pop(name) or (None, None)

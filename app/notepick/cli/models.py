@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from notepick.cli import options
 from notepick.cli.output import percent, print_json, print_table, say
-from notepick.schemas.models import Evidence, Source
 from notepick.schemas.service import DriftOptions, Version
+from notepick.schemas.validation import Source, ValidationReport
 
 Name = Annotated[str, Argument(metavar="VERSION", help="As `notepick models list` names it.")]
 
@@ -106,7 +106,7 @@ def print_sources(sources: list[Source]) -> None:
             say(f"  {rows:,} left out: {reason}")
 
 
-def print_evidence(evidence: Evidence) -> None:
+def print_evidence(evidence: ValidationReport) -> None:
     print_sources(evidence.sources)
     terms = ", ".join(map(str, evidence.terms))
     say(f"{evidence.loans:,} loans, issued from {evidence.issued_from} to {evidence.issued_through}.")

@@ -1,12 +1,11 @@
 """Arguments and options that several commands share."""
 
-import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-import msgspec
+from pydantic import BaseModel, ValidationError
 from typer import Argument, Option
 
 from notepick.cli.typed import dollars, fraction
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from notepick.services.service import Service
     from notepick.storage.database import Database
 
-_Options = TypeVar("_Options", bound=msgspec.Struct)
+_Options = TypeVar("_Options", bound=BaseModel)
 
 Commands = dict[str, Callable[..., None]]
 
@@ -53,11 +52,10 @@ AsOf = Annotated[
 def checked(kind: type[_Options], **given: object) -> _Options:
     """The route's own schema checks a command's options. None leaves one at its default."""
     try:
-        return msgspec.convert({k: v for k, v in given.items() if v is not None}, kind, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        problem = re.sub(r"Expected `(float|int)` (?=[<>])", "It must be ", problem)
-        option = re.split(r"[\[.`]", place)[0].replace("_", "-")
+        return kind.model_validate({k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:
+        problem, place = error.errors()[0]["msg"], str(error.errors()[0]["loc"][0])
+        option = place.replace("_", "-")
         option = {"limits": "limit", "filters": "filter"}.get(option, option)
         raise InputError(f"--{option}: {problem}." if place else problem) from None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
-import msgspec
+from pydantic_core import to_json
 
 
 def printable(text: str) -> str:
@@ -25,10 +25,10 @@ def percent(fraction: float | None, places: int = 1) -> str:
     return "-" if fraction is None else f"{fraction:.{places}%}"
 
 
-def print_json(reply: object) -> None:
+def print_json(response: object) -> None:
     """A Struct, or JSON that is already encoded."""
     sys.stdout.flush()
-    sys.stdout.buffer.write((reply if isinstance(reply, bytes) else msgspec.json.encode(reply)) + b"\n")
+    sys.stdout.buffer.write((response if isinstance(response, bytes) else to_json(response)) + b"\n")
     sys.stdout.flush()
 
 

@@ -12,7 +12,7 @@ from notepick.cli import options
 from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
 from notepick.cli.typed import fraction
 from notepick.errors import InputError
-from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioReply
+from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioResponse
 
 _FILTERS = "sub_grade=B1..D5, int_rate=9.., purpose=car,house or addr_state!=NV"
 _LIMITS = "addr_state=0.15 for any one state, or term:60=0.3 for one value"
@@ -30,7 +30,9 @@ def portfolio(
     limits: Annotated[
         list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=f"{_LIMITS}. Repeatable.")
     ] = None,
-    holdings: Annotated[Path | None, Option(metavar="FILE", help="The platform's owned-notes reply.")] = None,
+    holdings: Annotated[
+        Path | None, Option(metavar="FILE", help="The platform's owned-notes response.")
+    ] = None,
     model: options.Model = "blend",
     beta: options.Beta = None,
     precision: options.Precision = None,
@@ -77,22 +79,22 @@ def portfolio(
         answer = build(service, options.read_file(file, service), held, chosen, Caller(new_request_id()))
         if answer.record:
             save_records(service.database, [answer.record])
-    reply = answer.reply
+    response = answer.response
     if orders:
-        orders.write_bytes(msgspec.json.format(msgspec.json.encode(reply.orders)) + b"\n")
+        orders.write_bytes(msgspec.json.format(msgspec.json.encode(response.orders)) + b"\n")
     if output_format == "json":
         return print_json(answer.json)
     if output_format == "csv":
-        print_csv([Allocation.__struct_fields__, *map(msgspec.structs.astuple, reply.allocations)])
-        if reply.cash_reason:
-            note(f"${reply.cash:,.2f} is left. {reply.cash_reason}")
+        print_csv([Allocation.model_fields, *(dict(one).values() for one in response.allocations)])
+        if response.cash_reason:
+            note(f"${response.cash:,.2f} is left. {response.cash_reason}")
     else:
-        _print_portfolio(reply)
+        _print_portfolio(response)
         if orders:
             say(f"Wrote {orders}, a list with one body for each request to send.")
-        elif reply.orders:
+        elif response.orders:
             say("Add --orders FILE to write the order bodies.")
-    for warning in reply.warnings:
+    for warning in response.warnings:
         note(f"Warning: {warning}")
 
 
@@ -146,8 +148,8 @@ def _limit_share(text: str) -> float:
         raise InputError(f"--limit: {error.message}") from None
 
 
-def _print_portfolio(reply: PortfolioReply) -> None:
-    if reply.allocations:
+def _print_portfolio(response: PortfolioResponse) -> None:
+    if response.allocations:
         rows = (
             [
                 one.id,
@@ -156,34 +158,36 @@ def _print_portfolio(reply: PortfolioReply) -> None:
                 one.term_months,
                 *map(percent, (one.annual_rate, one.default_probability, one.expected_return)),
             ]
-            for one in reply.allocations
+            for one in response.allocations
         )
         print_table(["id", ">amount", "grade", ">term", ">rate", ">default", ">return"], rows)
         say()
         header = ["", ">expected return", ">volatility", ">Sharpe", ">5% to 95% of paths", ">chance of loss"]
-        print_table(header, [_summary("this portfolio", reply), _summary("equal weight", reply.equal_weight)])
+        print_table(
+            header, [_summary("this portfolio", response), _summary("equal weight", response.equal_weight)]
+        )
         say("Expect somewhat less: an optimiser picks the model's errors too.")
         say()
-    if reply.frontier:
+    if response.frontier:
         points = (
             [percent(p.volatility, 2), percent(p.expected_return, 2), f"{p.sharpe:.2f}"]
-            for p in reply.frontier
+            for p in response.frontier
         )
         print_table([">frontier: volatility", ">expected return", ">Sharpe"], points)
         say()
-    if reply.skipped:
-        reasons = Counter(skipped.reason for skipped in reply.skipped).most_common(10)
+    if response.skipped:
+        reasons = Counter(skipped.reason for skipped in response.skipped).most_common(10)
         print_table([">not bought", "commonest reasons"], ([count, reason] for reason, count in reasons))
         say()
-    if reply.simulation and reply.simulation.stress:
-        say(f"The paths are under stress: default hazards times {reply.simulation.stress:.3g}.")
-    say(f"${reply.invested:,.0f} in {len(reply.allocations):,} loans, with ${reply.cash:,.2f} left.")
-    if reply.cash_reason:
-        say(reply.cash_reason)
-    say(f"Stored as {reply.id}, by version {reply.model.version}.")
+    if response.simulation and response.simulation.stress:
+        say(f"The paths are under stress: default hazards times {response.simulation.stress:.3g}.")
+    say(f"${response.invested:,.0f} in {len(response.allocations):,} loans, with ${response.cash:,.2f} left.")
+    if response.cash_reason:
+        say(response.cash_reason)
+    say(f"Stored as {response.id}, by version {response.model.version}.")
 
 
-def _summary(name: str, result: PortfolioReply | EqualWeight | None) -> list[str]:
+def _summary(name: str, result: PortfolioResponse | EqualWeight | None) -> list[str]:
     if result is None or result.simulation is None:
         return [name, *"-" * 5]
     low, high = (percent(result.simulation.quantiles[level]) for level in ("0.05", "0.95"))

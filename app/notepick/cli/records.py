@@ -9,7 +9,7 @@ from notepick.cli.output import print_json, say
 
 
 def show(record_id: Annotated[str, Argument(metavar="ID", help="A request's or a portfolio's id.")]) -> None:
-    """Print a stored reply with its request, as JSON."""
+    """Print a stored response with its request, as JSON."""
     from notepick.services.records import fetch_record
 
     with options.opened_database() as database:

@@ -7,7 +7,7 @@ from typer import Option
 
 from notepick.cli import options
 from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
-from notepick.schemas.score import Result, ScoreOptions, ScoreReply
+from notepick.schemas.score import Result, ScoreOptions, ScoreResponse
 
 _COLUMNS = (
     "id",
@@ -59,15 +59,15 @@ def score(
     if output_format == "json":
         print_json(answer.json)
     else:
-        _print_scores(answer.reply, explain)
+        _print_scores(answer.response, explain)
 
 
-def _stream_csv(replies: Iterable[ScoreReply], explain: bool) -> None:
+def _stream_csv(responses: Iterable[ScoreResponse], explain: bool) -> None:
     header: list[list[str]] = [
         [*_COLUMNS, *(["volatility", "reasons"] if explain else []), "warnings", "error"]
     ]
     warned: set[str] = set()
-    for reply in replies:
+    for response in responses:
         print_csv(header)
         header = []
         print_csv(
@@ -77,19 +77,19 @@ def _stream_csv(replies: Iterable[ScoreReply], explain: bool) -> None:
                 " ".join(result.warnings or ()),
                 _error(result),
             ]
-            for result in reply.results
+            for result in response.results
         )
-        for warning in reply.warnings:
+        for warning in response.warnings:
             if warning not in warned:
                 warned.add(warning)
                 note(f"Warning: {warning}")
     print_csv(header)
 
 
-def _print_scores(reply: ScoreReply, explain: bool) -> None:
+def _print_scores(response: ScoreResponse, explain: bool) -> None:
     marks: dict[str, int] = {}  # most rows share their warnings, so each is printed once, below the table
     rows = []
-    for result in reply.results:
+    for result in response.results:
         numbers = [str(marks.setdefault(warning, len(marks) + 1)) for warning in result.warnings or ()]
         rates = result.annual_rate, result.default_probability, result.expected_return
         rows.append(
@@ -108,16 +108,15 @@ def _print_scores(reply: ScoreReply, explain: bool) -> None:
     say()
     for warning, number in marks.items():
         say(f"{number}. {warning}")
-    model, policy = reply.model, reply.policy
-    picked = sum(result.recommend is True for result in reply.results)
-    say(
-        f"{picked:,} of {len(reply.results):,} listings recommended by {model.name}, version {model.version}."
-    )
+    model, policy = response.model, response.policy
+    picked = sum(result.recommend is True for result in response.results)
+    total = len(response.results)
+    say(f"{picked:,} of {total:,} listings recommended by {model.name}, version {model.version}.")
     say(f"Recommended below {percent(policy.threshold)} default probability (beta {policy.beta:.3g}).")
     if policy.precision is not None:
         passed, repaid = percent(policy.share_recommended), percent(policy.precision)
         say(f"Out of fold, {passed} of past loans passed, and {repaid} of those were repaid.")
-    for warning in reply.warnings:
+    for warning in response.warnings:
         note(f"Warning: {warning}")
 
 

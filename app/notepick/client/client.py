@@ -3,20 +3,17 @@
 import json
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 from urllib.parse import quote
 
 import httpx
-from msgspec.structs import replace
 
-from notepick.client.connection import Connection
+from notepick.client.connection import Connection, ResponseT
 from notepick.client.options import PathKeywords, PortfolioKeywords, ScoreKeywords
 from notepick.client.payloads import Frame, Payload, options_bytes, payload_bytes
 from notepick.client.results import Portfolio, Scores, Simulated
 from notepick.schemas.portfolio import Allocation
 from notepick.schemas.service import DriftReport, Version, VersionDetail, VersionList
-
-Reply = TypeVar("Reply")
 
 
 class Client:
@@ -66,8 +63,8 @@ class Client:
         elif isinstance(allocations, Mapping):
             allocations = [{"id": name, "amount": dollars} for name, dollars in allocations.items()]
         response = self._upload("/v1/simulate", {"allocations": list(allocations), **options}, listings)
-        return replace(
-            self._connection.read(response, Simulated), request_id=response.headers["X-Request-ID"]
+        return self._connection.read(response, Simulated).model_copy(
+            update={"request_id": response.headers["X-Request-ID"]}
         )
 
     def models(self) -> list[Version]:
@@ -98,7 +95,7 @@ class Client:
     def stored_simulation(self, request_id: str) -> Simulated:
         """An earlier answer, with the `request` that it answered."""
         simulated = self._call(Simulated, "GET", f"/v1/simulations/{_segment(request_id)}")
-        return replace(simulated, request_id=request_id)
+        return simulated.model_copy(update={"request_id": request_id})
 
     def close(self) -> None:
         self._connection.http.close()
@@ -109,7 +106,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _call(self, kind: type[Reply], method: str, path: str, **request: Any) -> Reply:
+    def _call(self, kind: type[ResponseT], method: str, path: str, **request: Any) -> ResponseT:
         return self._connection.read(self._connection.send(method, path, **request), kind)
 
     def _upload(

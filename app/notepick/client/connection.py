@@ -5,7 +5,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
 import httpx
-import msgspec
+from pydantic import BaseModel, ValidationError
 
 from notepick.errors import (
     AccessError,
@@ -17,7 +17,7 @@ from notepick.errors import (
 )
 from notepick.schemas.service import Problem
 
-Reply = TypeVar("Reply")
+ResponseT = TypeVar("ResponseT", bound=BaseModel)
 
 SHORTEST_WAIT_SECONDS = 0.1
 _ERRORS: dict[int, type[NotepickError]] = {
@@ -61,10 +61,10 @@ class Connection:
             time.sleep(seconds)
         return response
 
-    def read(self, response: httpx.Response, kind: type[Reply]) -> Reply:
+    def read(self, response: httpx.Response, kind: type[ResponseT]) -> ResponseT:
         try:
-            return msgspec.json.decode(response.content, type=kind)
-        except msgspec.DecodeError as error:
+            return kind.model_validate_json(response.content)
+        except ValidationError as error:
             raise NotepickError(f"{self._name} did not answer as this Notepick does: {error}") from None
 
     def _once(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
@@ -79,8 +79,8 @@ class Connection:
     def _error(self, response: httpx.Response) -> NotepickError:
         kind = _ERRORS.get(response.status_code, NotepickError)
         try:
-            problem = msgspec.json.decode(response.content, type=Problem)
-        except msgspec.DecodeError:  # a proxy's page, or another program's
+            problem = Problem.model_validate_json(response.content)
+        except ValidationError:  # a proxy's page, or another program's
             return kind(f"{self._name} answered {response.status_code} {response.reason_phrase}.")
         detail = problem.detail
         if problem.status == 404 and detail == problem.title:  # no such route, so the address is wrong

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
 import msgspec
+from pydantic_core import to_jsonable_python
 
 from notepick.errors import InputError
 
@@ -71,4 +72,4 @@ def _plain(value: Any) -> Any:
         return value.to_dict()
     if hasattr(value, "tolist"):  # numpy's numbers and arrays
         return value.tolist()
-    return dict(value) if isinstance(value, Mapping) else msgspec.to_builtins(value)
+    return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)

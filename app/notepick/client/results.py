@@ -1,27 +1,27 @@
-"""The API's replies, each able to become a DataFrame."""
+"""The API's responses, each able to become a DataFrame."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import msgspec
-from msgspec import Struct
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
-from notepick.schemas.portfolio import Allocation, PortfolioReply, SimulateReply
-from notepick.schemas.score import Result, ScoreReply
+from notepick.schemas.portfolio import Allocation, PortfolioResponse, SimulateResponse
+from notepick.schemas.score import Result, ScoreResponse
 from notepick.schemas.service import StoredRequest
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Scores(ScoreReply):
+class Scores(ScoreResponse):
     request: StoredRequest | None = None  # in a stored record
 
     def to_frame(self) -> "DataFrame":
         """A row for each listing, in the input's order. A failed row has an `error` and no score."""
         frame = _frame(self.results, Result)
         frame["error"] = [result.error and result.error.message for result in self.results]
-        frame["reasons"] = [msgspec.to_builtins(result.reasons) for result in self.results]
+        frame["reasons"] = [to_jsonable_python(result.reasons) for result in self.results]
         # A plain bool column, so that frame[frame.recommend] works when a row has failed.
         frame["recommend"] = frame["recommend"].astype(bool)
         if all(result.reasons is None for result in self.results):
@@ -29,7 +29,7 @@ class Scores(ScoreReply):
         return frame
 
 
-class Portfolio(PortfolioReply, kw_only=True):
+class Portfolio(PortfolioResponse):
     request: StoredRequest | None = None
 
     def to_frame(self) -> "DataFrame":
@@ -37,7 +37,7 @@ class Portfolio(PortfolioReply, kw_only=True):
         return _frame(self.allocations, Allocation)
 
 
-class Simulated(SimulateReply, kw_only=True):
+class Simulated(SimulateResponse):
     request_id: str = ""
     request: StoredRequest | None = None
 
@@ -46,7 +46,7 @@ class Simulated(SimulateReply, kw_only=True):
         return _frame(self.allocations, Allocation)
 
 
-def _frame(rows: Sequence[Struct], kind: type[Struct]) -> "DataFrame":
+def _frame(rows: Sequence[BaseModel], kind: type[BaseModel]) -> "DataFrame":
     from pandas import DataFrame
 
-    return DataFrame(list(map(msgspec.structs.astuple, rows)), columns=list(kind.__struct_fields__))
+    return DataFrame([vars(row) for row in rows], columns=list(kind.model_fields))

@@ -55,7 +55,7 @@ def _read_alike(records: list[Any], keys: tuple[str, ...] | None, form: Form, te
     rows = _read_values([()] * len(records), form.plans[()], text_chars)
     for row, record in enumerate(records):
         message = record.message if isinstance(record, BadLine) else "The row is not a JSON object."
-        rows.errors[row] = RowError(None, message)
+        rows.errors[row] = RowError(field=None, message=message)
     return rows
 
 

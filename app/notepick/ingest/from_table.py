@@ -56,7 +56,7 @@ class TableReader:
             return table.columns[place][row].as_py()
 
         rows = validate(plan, cells.T, raw, self.style, _empty(table.columns[-1]))
-        rows.errors.update((row, RowError(None, fault)) for row, fault in table.faults.items())
+        rows.errors.update((row, RowError(field=None, message=fault)) for row, fault in table.faults.items())
         ids = pa.nulls(cells.shape[1], pa.string()) if plan.id is None else table.columns[plan.id]
         rows.ids = ids.to_pylist()
         if not to_bools(pc.ascii_is_decimal(ids), null=True).all():

@@ -26,7 +26,7 @@ from notepick.numeric import Bools, Floats, Ints
 from notepick.platforms.platform import CHARGED_OFF, STANDINGS, Payments, Platform
 from notepick.platforms.registry import known, named
 from notepick.progress import Progress
-from notepick.schemas.models import Source
+from notepick.schemas.validation import Source
 
 
 @dataclass
@@ -86,7 +86,9 @@ def read_history(
     for place, file in enumerate(files):
         file.account.leave_out("the same loan as another row", twice & (owner == place), kept)
         used, left_out = int(np.sum(kept[owner == place])), dict(+file.account.left_out)
-        sources.append(Source(file.account.name, month_name(file.as_of), used, left_out))
+        sources.append(
+            Source(name=file.account.name, as_of=month_name(file.as_of), used=used, left_out=left_out)
+        )
     if not kept.any():
         raise files[0].account.refusal()
     loans = pile.loans(found.layout, kept)

@@ -119,16 +119,19 @@ def _report(
         field, name = plan.fields[cell], plan.names[plan.sources[cell]]
         message = _message(field, name, raw(row, plan.sources[cell]), fault, style)
         if fault in (UNPARSED, CONFLICT) or field.name in plan.form.required:
-            errors.append(RowError(name, message))
+            errors.append(RowError(field=name, message=message))
         else:
-            warnings.append(RowError(name, message))
+            warnings.append(RowError(field=name, message=message))
     if not plan.complete:
         absent = (name for name in plan.form.required if all(name != field.name for field in plan.fields))
-        errors += [RowError(plan.spelling[name], f"{plan.spelling[name]} is missing.") for name in absent]
+        errors += [
+            RowError(field=plan.spelling[name], message=f"{plan.spelling[name]} is missing.")
+            for name in absent
+        ]
     if shifted:
         first = (errors + warnings)[0]
         cause = "The row's values seem to sit under the wrong names. Were cells deleted?"
-        errors = [RowError(first.field, f"{first.message} {cause}")]
+        errors = [RowError(field=first.field, message=f"{first.message} {cause}")]
     if errors:
         rows.errors[row] = errors[0]
     else:

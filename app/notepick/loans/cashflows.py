@@ -1,19 +1,17 @@
-"""What an investor receives per dollar lent. Scoring, simulation and back-tests all start at `schedule`.
+"""What an investor receives per unit lent. Scoring, simulation and back-tests all start at `schedule`.
 
 Index t of any monthly array is the month at whose end the loan is t + 1 months old.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from notepick.loans.history import DEFAULTED, History
-from notepick.numeric import Floats, Ints, compiled
+from notepick.numeric import Bools, Floats, Ints, compiled
 
 RECOVERY_DELAY = 12
 """Months from the first missed instalment to the recovery. Histories give recoveries no date."""
-
-REGULAR, FINAL, RECOVERY, BALANCE = range(4)
 
 
 class Fee(NamedTuple):
@@ -24,9 +22,12 @@ class Fee(NamedTuple):
     capped_months: float = 0.0  # until this age a payoff is charged as one regular instalment
 
 
-def cash_rules(fee: Fee, recovery: float) -> Floats:
-    """Pack the fee and the net share of a defaulted balance that is recovered, for the compiled loops."""
-    return np.array([*fee, recovery], dtype=np.float64)
+class Schedule(NamedTuple):
+    """One loan's amortisation by month. Payments are net of fees."""
+
+    regular: Floats  # the instalment
+    final: Floats  # the payment that pays the loan off
+    balance: Floats  # at the month's start
 
 
 class Outcomes(NamedTuple):
@@ -36,97 +37,75 @@ class Outcomes(NamedTuple):
     term_months: Ints
     default: Floats  # [loan, month]: this month's instalment and all later ones go unpaid
     payoff: Floats  # [loan, month]: the whole balance is paid; in the term's last month, on schedule
-    rules: Floats  # see `cash_rules`
+    fee: Fee
+    recovery_rate: float  # the share of a defaulted balance that is recovered, net of collection fees
 
-    def take(self, rows: Ints) -> "Outcomes":
-        rate, term, default, payoff, rules = self
-        return Outcomes(rate[rows], term[rows], default[rows], payoff[rows], rules)
+    def take(self, rows: Ints | Bools) -> "Outcomes":
+        rate, term, default, payoff, fee, recovery_rate = self
+        return Outcomes(rate[rows], term[rows], default[rows], payoff[rows], fee, recovery_rate)
+
+
+@register_jitable
+def instalment(annual_rate: Any, term_months: Any) -> Any:
+    """Compute the level monthly payment per unit lent, for numbers or arrays."""
+    rate = np.maximum(annual_rate / 12, 1e-15)
+    return rate / -np.expm1(-term_months * np.log1p(rate))
+
+
+def scheduled_balance(annual_rate: Floats, term_months: Ints | Floats, months_paid: Ints | Floats) -> Floats:
+    """Compute the principal per unit lent that is outstanding after so many regular instalments."""
+    months_left = np.maximum(term_months - months_paid, 1e-12)
+    return np.asarray(instalment(annual_rate, term_months) / instalment(annual_rate, months_left))
 
 
 @compiled
-def instalment(annual_rate: float, term_months: float) -> float:
-    rate = annual_rate / 12
-    return rate / (1 - (1 + rate) ** -term_months) if rate > 1e-9 else 1 / term_months
+def _net(payment: float, regular: float, balance: float, month: int, fee: Fee) -> float:
+    charged = min(payment, regular) if month < fee.capped_months else payment
+    return float(payment - min(payment, fee.of_payments * charged + fee.of_balance / 12 * balance))
 
 
 @compiled
-def _net(payment: float, regular: float, balance: float, month: int, rules: Floats) -> float:
-    charged = min(payment, regular) if month < rules[2] else payment
-    return float(payment - min(payment, rules[0] * charged + rules[1] / 12 * balance))
-
-
-@compiled
-def schedule(annual_rate: float, term_months: int, rules: Floats) -> Floats:
-    """By month, net of fees: the REGULAR instalment, the FINAL payment of a payoff, the RECOVERY
-    that follows a default, and the opening BALANCE."""
-    table = np.empty((4, term_months))
+def schedule(annual_rate: float, term_months: int, fee: Fee) -> Schedule:
+    """Amortise one loan."""
+    arrays = np.empty((3, term_months))
+    result = Schedule(arrays[0], arrays[1], arrays[2])
     regular, balance = instalment(annual_rate, term_months), 1.0
     for month in range(term_months):
         owed = balance * (1 + annual_rate / 12)
-        table[REGULAR, month] = _net(regular, regular, balance, month, rules)
-        table[FINAL, month] = _net(owed, regular, balance, month, rules)
-        table[RECOVERY, month] = rules[3] * balance
-        table[BALANCE, month] = balance
+        result.regular[month] = _net(regular, regular, balance, month, fee)
+        result.final[month] = _net(owed, regular, balance, month, fee)
+        result.balance[month] = balance
         balance = owed - regular
-    return table
+    return result
 
 
 @compiled
-def opening_balances(rate: Floats, term: Ints, age: Ints) -> Floats:
-    """What each loan owes, per dollar lent, before its instalment of that age."""
-    return np.array([schedule(rate[i], term[i], np.zeros(4))[BALANCE, age[i] - 1] for i in range(len(rate))])
-
-
-@compiled
-def expected_flows(rate: Floats, term: Ints, default: Floats, payoff: Floats, rules: Floats) -> Floats:
-    """Net cash [loan, month]; call as `expected_flows(*outcomes)`. It is linear in the chances, so
-    with one certain outcome a loan it gives that outcome's cash."""
+def expected_flows(outcomes: Outcomes) -> Floats:
+    """Compute expected net cash [loan, month]. With one certain outcome a loan, it is that outcome's cash."""
+    rate, term, default, payoff, fee, recovery_rate = outcomes
     flows = np.zeros((len(rate), default.shape[1] + RECOVERY_DELAY))
     for loan in range(len(rate)):
-        table, running = schedule(rate[loan], term[loan], rules), 1.0
+        regular, final, balance = schedule(rate[loan], term[loan], fee)
+        survival = 1.0
         for month in range(term[loan]):
-            running -= default[loan, month] + payoff[loan, month]
-            flows[loan, month] += running * table[REGULAR, month] + payoff[loan, month] * table[FINAL, month]
-            flows[loan, month + RECOVERY_DELAY] += default[loan, month] * table[RECOVERY, month]
+            survival -= default[loan, month] + payoff[loan, month]
+            flows[loan, month] += survival * regular[month] + payoff[loan, month] * final[month]
+            flows[loan, month + RECOVERY_DELAY] += default[loan, month] * recovery_rate * balance[month]
     return flows
 
 
-def realised_flows(history: History, fee: Fee) -> Floats:
-    """Net cash [loan, month] of finished loans, adding up to their recorded totals less the fee."""
-    loans = history.loans
-    return _realised(
-        loans.annual_rate,
-        loans.term_months,
-        history.status == DEFAULTED,
-        history.end_age,
-        np.maximum(history.last_payment_age, 1),
-        history.received,
-        history.recovered,
-        cash_rules(fee, 0.0),
-    )
-
-
 @compiled
-def _realised(
-    rate: Floats,
-    term: Ints,
-    defaulted: Floats,
-    end_age: Ints,
-    last_age: Ints,
-    received: Floats,
-    recovered: Floats,
-    rules: Floats,
-) -> Floats:
+def dated_payments(rate: Floats, term: Ints, received: Floats, last_age: Ints, fee: Fee) -> Floats:
+    """Spread each loan's total `received` over its months, as net cash [loan, month].
+
+    Regular instalments are paid while the total lasts, and the payment at `last_age` takes what is left.
+    """
     flows = np.zeros((len(rate), max(term.max(), last_age.max()) + RECOVERY_DELAY))
     for loan in range(len(rate)):
-        table, regular = schedule(rate[loan], term[loan], rules), instalment(rate[loan], term[loan])
+        balance, regular = schedule(rate[loan], term[loan], fee).balance, instalment(rate[loan], term[loan])
         left = received[loan]
-        # Regular instalments while the total lasts; the last payment takes what is left of it.
         for month in range(last_age[loan]):
             payment = left if month == last_age[loan] - 1 else min(regular, left)
-            balance = table[BALANCE, min(month, term[loan] - 1)]
-            flows[loan, month] = _net(payment, regular, balance, month, rules)
+            flows[loan, month] = _net(payment, regular, balance[min(month, term[loan] - 1)], month, fee)
             left -= payment
-        if defaulted[loan]:
-            flows[loan, max(end_age[loan], last_age[loan]) - 1 + RECOVERY_DELAY] += recovered[loan]
     return flows

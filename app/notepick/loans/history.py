@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from notepick.loans.cashflows import RECOVERY_DELAY, Fee, dated_payments
 from notepick.loans.columns import Loans
 from notepick.numeric import Bools, Floats, Ints
-from notepick.schemas.models import Source
+from notepick.schemas.validation import Source
 
 RUNNING, REPAID, DEFAULTED = 0, 1, 2
 
@@ -68,6 +69,17 @@ class History:
             recovered=np.where(ended & current, past.recovered, np.nan),
             sources=(),
         )
+
+    def realised_flows(self, fee: Fee) -> Floats:
+        """Date the recorded totals of finished loans, as net cash [loan, month].
+
+        The cap on the fee for an early payoff has not always applied, so no past loan is given it.
+        """
+        last_age, fee = np.maximum(self.last_payment_age, 1), fee._replace(capped_months=0.0)
+        flows = dated_payments(self.loans.annual_rate, self.loans.term_months, self.received, last_age, fee)
+        lost = np.flatnonzero(self.status == DEFAULTED)
+        flows[lost, np.maximum(self.end_age, last_age)[lost] - 1 + RECOVERY_DELAY] += self.recovered[lost]
+        return flows
 
     def observed(self) -> Observed:
         """Censor every loan `CHARGE_OFF_LAG` months before its status date, whatever its status.

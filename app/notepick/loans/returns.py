@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from notepick.loans.cashflows import BALANCE, FINAL, RECOVERY, RECOVERY_DELAY, REGULAR, schedule
-from notepick.numeric import Floats, Ints, compiled
-
-RISK_FREE_RATE = 0.03
+from notepick.loans.cashflows import RECOVERY_DELAY, Outcomes, schedule
+from notepick.numeric import Floats, compiled
 
 _BLOCK = 32
 
@@ -50,27 +48,27 @@ def annual_irr(flows: Floats) -> Floats:
 
 
 @compiled
-def excess_returns(
-    rate: Floats, term: Ints, default: Floats, payoff: Floats, rules: Floats, risk_free_rate: float
-) -> tuple[Floats, Floats]:
+def excess_returns(outcomes: Outcomes, risk_free_rate: float) -> tuple[Floats, Floats]:
     """The linear yearly excess return [loan, month] should a loan default, or be paid off, in that month.
 
-    Call as `excess_returns(*outcomes, risk_free_rate)`. It is the outcome's net present value per dollar
-    at the risk-free rate, over the discounted dollar-years that the loan is expected to be outstanding.
-    Unlike an IRR, it adds up across loans.
+    It is the outcome's net present value per dollar at the risk-free rate, over the discounted dollar-years
+    that the loan is expected to be outstanding. Unlike an IRR, it adds up across loans.
     """
+    rate, term, default, payoff, fee, recovery_rate = outcomes
     on_default, on_payoff = np.zeros(default.shape), np.zeros(default.shape)
     factor = (1 + risk_free_rate) ** (-1 / 12)
     for loan in range(len(rate)):
-        table = schedule(rate[loan], term[loan], rules)
-        value, discount, running, dollar_years = -1.0, 1.0, 1.0, 0.0
+        regular, final, balance = schedule(rate[loan], term[loan], fee)
+        value, discount, survival, dollar_years = -1.0, 1.0, 1.0, 0.0
         for month in range(term[loan]):
             discount *= factor
-            dollar_years += running * discount * table[BALANCE, month] / 12
-            on_default[loan, month] = value + discount * factor**RECOVERY_DELAY * table[RECOVERY, month]
-            on_payoff[loan, month] = value + discount * table[FINAL, month]
-            value += discount * table[REGULAR, month]
-            running -= default[loan, month] + payoff[loan, month]
+            dollar_years += survival * discount * balance[month] / 12
+            on_default[loan, month] = (
+                value + discount * factor**RECOVERY_DELAY * recovery_rate * balance[month]
+            )
+            on_payoff[loan, month] = value + discount * final[month]
+            value += discount * regular[month]
+            survival -= default[loan, month] + payoff[loan, month]
         on_default[loan] /= dollar_years
         on_payoff[loan] /= dollar_years
     return on_default, on_payoff

@@ -31,7 +31,7 @@ class Moments(NamedTuple):
 
 
 def loan_moments(loans: Loans, outcomes: Outcomes, risk: Risk, risk_free_rate: float) -> Moments:
-    on_default, on_payoff = excess_returns(*outcomes, risk_free_rate)
+    on_default, on_payoff = excess_returns(outcomes, risk_free_rate)
     probability, mean, variance, loading = _sums(outcomes.default, outcomes.payoff, on_default, on_payoff)
     # The other factors multiply the market's, so their variances grow by its second moment.
     market = risk.market_volatility**2

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from notepick.bundle.risk import Risk
-from notepick.loans.cashflows import FINAL, RECOVERY, RECOVERY_DELAY, REGULAR, Outcomes, schedule
+from notepick.loans.cashflows import RECOVERY_DELAY, Outcomes, schedule
 from notepick.loans.columns import Loans
 from notepick.numeric import Floats, Ints, compiled
 from notepick.portfolio.exposures import clusters_of, surprises
@@ -33,27 +33,28 @@ def draw_cash(loans: Loans, outcomes: Outcomes, amounts: Floats, risk: Risk, pat
     for term in np.unique(outcomes.term_months).tolist():
         rows = np.flatnonzero(outcomes.term_months == term)
         chances = np.stack([outcomes.default[rows, :term], outcomes.payoff[rows, :term]], axis=1)
-        payments = _payments(outcomes.annual_rate[rows], term, outcomes.rules, amounts[rows])
+        payments = _payments(outcomes.take(rows), term, amounts[rows])
         odds = (probability[rows], surprise[rows], cluster[rows], shocks, edge)
         _add_cash(cash, keys[rows], *odds, _alias_tables(chances), *payments)
     return cash
 
 
 @compiled
-def _payments(rate: Floats, term: int, rules: Floats, amounts: Floats) -> tuple[Floats, Floats, Floats]:
+def _payments(outcomes: Outcomes, term: int, amounts: Floats) -> tuple[Floats, Floats, Floats]:
     """Each loan's mean instalment, the instalments' shape over the months, and the lump sum of each ending.
 
     A fee on the balance makes net instalments rise slightly. Loans of a term share their mean shape.
     """
+    rate = outcomes.annual_rate
     level, shape = np.empty(len(rate), np.float32), np.zeros(term)
     lumps = np.empty((len(rate), 2 * term), np.float32)
     for loan in range(len(rate)):
-        table = schedule(rate[loan], term, rules)
-        level[loan] = amounts[loan] * table[REGULAR].mean()
+        regular, final, balance = schedule(rate[loan], term, outcomes.fee)
+        level[loan] = amounts[loan] * regular.mean()
         for month in range(term):
-            shape[month] += amounts[loan] * table[REGULAR, month]
-            lumps[loan, month] = amounts[loan] * table[RECOVERY, month]
-            lumps[loan, term + month] = amounts[loan] * table[FINAL, month]
+            shape[month] += amounts[loan] * regular[month]
+            lumps[loan, month] = amounts[loan] * outcomes.recovery_rate * balance[month]
+            lumps[loan, term + month] = amounts[loan] * final[month]
     return level, shape / shape.mean(), lumps
 
 

@@ -36,6 +36,7 @@ def simulate(
     months = cash.T.copy()
     months.sort()
     dollars = amounts.sum() * np.vstack([expected_cash, months[:, tail], months[:, -1 - tail]])
+    expected, low, high = dollars.round(2).tolist()
     return Simulation(
         paths=options.paths,
         seed=options.seed,
@@ -48,7 +49,7 @@ def simulate(
         loss_probability=float(np.mean(returns < 0)),
         expected_shortfall=float(ranked[:tail].mean()),
         histogram=_histogram(ranked),
-        cash_by_month=MonthlyCash(*dollars.round(2).tolist()),
+        cash_by_month=MonthlyCash(expected=expected, low=low, high=high),
     )
 
 
@@ -68,7 +69,7 @@ def simulate_paths(
         outcomes = outcomes._replace(default=default, payoff=payoff)
     weights = amounts / amounts.sum()
     cash = draw_cash(loans, outcomes, weights, risk, options.paths, options.seed)
-    expected = weights @ expected_flows(*outcomes)
+    expected = weights @ expected_flows(outcomes)
     return Paths(annual_irr(cash), cash, expected[: cash.shape[1]])
 
 
@@ -107,4 +108,4 @@ def _histogram(ranked: Floats) -> Histogram:
     beyond = len(ranked) // 1000  # a few far paths would squeeze the rest into a bin or two
     edges = np.linspace(ranked[beyond] - 1e-4, ranked[-1 - beyond] + 1e-4, BINS + 1)
     counts = np.diff(np.searchsorted(ranked, edges[1:-1]), prepend=0, append=len(ranked))
-    return Histogram(edges.round(6).tolist(), (counts / len(ranked)).tolist())
+    return Histogram(edges=edges.round(6).tolist(), shares=(counts / len(ranked)).tolist())

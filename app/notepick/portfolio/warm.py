@@ -4,7 +4,7 @@ import numpy as np
 
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
-from notepick.portfolio.replies import build_portfolio
+from notepick.portfolio.responses import build_portfolio
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Scorer
 

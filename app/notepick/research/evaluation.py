@@ -164,7 +164,10 @@ def _compare(version: _Measured, active: _Measured) -> Comparison:
     auc_gains, loss_gains = version.aucs - active.aucs, active.losses - version.losses
     gain, margin = float(loss_gains.mean()), float(stats.norm.isf(0.025) * stats.sem(loss_gains))
     return Comparison(
-        float(auc_gains[0]), _jackknife_interval(auc_gains), gain, (gain - margin, gain + margin)
+        auc_gain=float(auc_gains[0]),
+        auc_gain_interval=_jackknife_interval(auc_gains),
+        log_loss_gain=gain,
+        log_loss_gain_interval=(gain - margin, gain + margin),
     )
 
 

@@ -1,1 +1,1 @@
-"""Requests and replies, shared by the API, the CLI and the client."""
+"""Requests and responses, shared by the API, the CLI and the client."""

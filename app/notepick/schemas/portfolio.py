@@ -2,76 +2,78 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from pydantic import BaseModel, ConfigDict, Field
 
-from notepick.schemas.score import Beta, ModelOptions, ModelRef, Policy, Precision
+from notepick.schemas.base import Options, optional
+from notepick.schemas.score import RISK_FREE_RATE, Beta, ModelOptions, ModelRef, Policy, Precision
 
-Dollars = Annotated[float, Meta(gt=0, le=100_000_000)]
-Share = Annotated[float, Meta(ge=0, le=1)]
-Multiplier = Annotated[float, Meta(gt=0, le=100)]
+Dollars = Annotated[float, Field(gt=0, le=100_000_000)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Multiplier = Annotated[float, Field(gt=0, le=100)]
 Cell = str | float | bool
-Cells = Annotated[list[Cell], Meta(max_length=1000)]
+Cells = Annotated[list[Cell], Field(max_length=1000)]
 
-ExpectedReturn = Annotated[float, Meta(description="The yearly IRR of the expected cash, after fees.")]
-ExcessReturn = Annotated[float, Meta(description="The mean linear yearly return over the risk-free rate.")]
-Volatility = Annotated[float, Meta(description="The standard deviation of the linear yearly return.")]
+ExpectedReturn = Annotated[float, Field(description="The yearly IRR of the expected cash, after fees.")]
+ExcessReturn = Annotated[float, Field(description="The mean linear yearly return over the risk-free rate.")]
+Volatility = Annotated[float, Field(description="The standard deviation of the linear yearly return.")]
 
 
-class Condition(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Condition(Options):
     """Values are written as in a listing, and the ends are included. An unknown value never passes."""
 
-    min: Cell | None = None
-    max: Cell | None = None
-    among: Cells | None = field(default=None, name="in")
-    not_in: Cells | None = None
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    min: Cell | None = optional()
+    max: Cell | None = optional()
+    among: Cells | None = optional(alias="in")
+    not_in: Cells | None = optional()
 
 
-class PathOptions(ModelOptions, kw_only=True, frozen=True):
+class PathOptions(ModelOptions):
     """How returns are measured and simulated."""
 
-    risk_free_rate: Annotated[float, Meta(ge=0, le=0.5)] = 0.03
-    paths: Annotated[int, Meta(ge=100, le=100_000)] = 10_000
-    seed: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 1
+    risk_free_rate: float = Field(default=RISK_FREE_RATE, ge=0, le=0.5)
+    paths: int = Field(default=10_000, ge=100, le=100_000)
+    seed: int = Field(default=1, ge=0, le=2**31 - 1)
     stress: Annotated[
         Multiplier | Literal["recession"] | None,
-        Meta(description="Multiplies default hazards in the simulation; `recession` is 2007-2008's."),
+        Field(description="Multiplies default hazards in the simulation; `recession` is 2007-2008's."),
     ] = None
 
 
-class PortfolioOptions(PathOptions, kw_only=True, frozen=True):
+class PortfolioOptions(PathOptions):
     """With neither `beta` nor `precision`, every loan is a candidate."""
 
     budget: Dollars
     objective: Literal["max_sharpe", "max_return"] = "max_sharpe"
     max_per_loan: (
-        Annotated[float, Meta(ge=25, le=100_000_000, description="By default $25 or 2.5% of the budget.")]
+        Annotated[float, Field(ge=25, le=100_000_000, description="By default $25 or 2.5% of the budget.")]
         | None
     ) = None
-    max_volatility: Annotated[float, Meta(gt=0, le=1, description="For `max_return` only.")] | None = None
+    max_volatility: float | None = Field(default=None, gt=0, le=1, description="For `max_return` only.")
     beta: Beta | None = None
     precision: Precision | None = None
-    filters: Annotated[dict[str, Condition], Meta(max_length=200)] = field(default_factory=dict)
-    limits: Annotated[
-        dict[str, Share | Annotated[dict[str, Share], Meta(max_length=1000)]],
-        Meta(
-            max_length=8, description="The greatest share of budget plus holdings: in any value, or by value."
-        ),
-    ] = field(default_factory=dict)
-    frontier: Annotated[bool, Meta(description="Add the efficient frontier.")] = False
+    filters: dict[str, Condition] = Field(default={}, max_length=200)
+    limits: dict[str, Share | Annotated[dict[str, Share], Field(max_length=1000)]] = Field(
+        default={},
+        max_length=8,
+        description="The greatest share of budget plus holdings: in any value, or by value.",
+    )
+    frontier: bool = Field(default=False, description="Add the efficient frontier.")
 
 
-class Amount(Struct, frozen=True):
+class Amount(BaseModel):
     """Dollars in one listing. Other fields are ignored, so a portfolio's allocations can be sent back."""
 
     id: str | int
-    amount: Annotated[float, Meta(ge=0.01, le=100_000_000)]
+    amount: float = Field(ge=0.01, le=100_000_000)
 
 
-class SimulateOptions(PathOptions, kw_only=True, frozen=True):
-    allocations: Annotated[list[Amount], Meta(min_length=1)]
+class SimulateOptions(PathOptions):
+    allocations: list[Amount] = Field(min_length=1)
 
 
-class Allocation(Struct, gc=False):
+class Allocation(BaseModel):
     id: str
     amount: float
     annual_rate: float
@@ -81,19 +83,19 @@ class Allocation(Struct, gc=False):
     expected_return: float
 
 
-class Skipped(Struct, gc=False):
+class Skipped(BaseModel):
     id: str
     reason: str
 
 
-class Histogram(Struct):
+class Histogram(BaseModel):
     """The share of paths in each bin. The first and last bins also hold the paths beyond them."""
 
     edges: list[float]
     shares: list[float]
 
 
-class MonthlyCash(Struct):
+class MonthlyCash(BaseModel):
     """Dollars received in months 1, 2, ...: the mean, and the 5% and 95% quantiles."""
 
     expected: list[float]
@@ -101,23 +103,23 @@ class MonthlyCash(Struct):
     high: list[float]
 
 
-class Simulation(Struct):
+class Simulation(BaseModel):
     """The spread of the portfolio's yearly IRR over simulated paths."""
 
     paths: int
     seed: int
-    stress: Annotated[float, Meta(description="The multiplier of default hazards that was used.")] | None
+    stress: float | None = Field(description="The multiplier of default hazards that was used.")
     mean: float
     standard_deviation: float
-    standard_error: Annotated[float, Meta(description="Of `mean`, from the number of paths.")]
-    quantiles: Annotated[dict[str, float], Meta(description="At 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99.")]
+    standard_error: float = Field(description="Of `mean`, from the number of paths.")
+    quantiles: dict[str, float] = Field(description="At 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99.")
     loss_probability: float
-    expected_shortfall: Annotated[float, Meta(description="The mean return of the worst 5% of paths.")]
+    expected_shortfall: float = Field(description="The mean return of the worst 5% of paths.")
     histogram: Histogram
     cash_by_month: MonthlyCash
 
 
-class EqualWeight(Struct):
+class EqualWeight(BaseModel):
     """The same dollars spread evenly over every listing on offer, whatever the filters and limits."""
 
     loans: int
@@ -128,7 +130,7 @@ class EqualWeight(Struct):
     simulation: Simulation
 
 
-class FrontierPoint(Struct):
+class FrontierPoint(BaseModel):
     """A portfolio of whole notes inside the same caps and limits."""
 
     expected_return: ExpectedReturn
@@ -137,7 +139,7 @@ class FrontierPoint(Struct):
     sharpe: float
 
 
-class SimulateReply(Struct, kw_only=True):
+class SimulateResponse(BaseModel):
     """`stress` changes `simulation` alone."""
 
     model: ModelRef
@@ -149,11 +151,11 @@ class SimulateReply(Struct, kw_only=True):
     excess_return: ExcessReturn
     volatility: Volatility
     sharpe: float
-    mix: Annotated[dict[str, float], Meta(description="Dollars by grade.")]
+    mix: dict[str, float] = Field(description="Dollars by grade.")
     simulation: Simulation
 
 
-class PortfolioReply(Struct, kw_only=True):
+class PortfolioResponse(BaseModel):
     """Returns are on the dollars invested, and null when nothing is. `stress` changes simulations alone."""
 
     id: str
@@ -164,14 +166,14 @@ class PortfolioReply(Struct, kw_only=True):
     allocations: list[Allocation]
     invested: float
     cash: float
-    cash_reason: Annotated[str, Meta(description="Why cash is left.")] | None
+    cash_reason: str | None = Field(description="Why cash is left.")
     expected_return: ExpectedReturn | None = None
     excess_return: ExcessReturn | None = None
     volatility: Volatility | None = None
     sharpe: float | None = None
-    mix: Annotated[dict[str, float], Meta(description="Dollars by grade.")]
+    mix: dict[str, float] = Field(description="Dollars by grade.")
     simulation: Simulation | None = None
     equal_weight: EqualWeight | None = None
-    frontier: Annotated[list[FrontierPoint], Meta(description="By rising volatility.")] | None = None
-    orders: Annotated[list[dict[str, Any]], Meta(description="The platform's request bodies.")]
+    frontier: list[FrontierPoint] | None = Field(default=None, description="By rising volatility.")
+    orders: list[dict[str, Any]] = Field(description="The platform's request bodies.")
     skipped: list[Skipped]

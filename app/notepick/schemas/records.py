@@ -1,17 +1,17 @@
-"""A reply fetched again: as it was sent, with the request that it answered."""
+"""A response fetched again: as it was sent, with the request that it answered."""
 
-from notepick.schemas.portfolio import PortfolioReply, SimulateReply
-from notepick.schemas.score import ScoreReply
+from notepick.schemas.portfolio import PortfolioResponse, SimulateResponse
+from notepick.schemas.score import ScoreResponse
 from notepick.schemas.service import StoredRequest
 
 
-class ScoreRecord(ScoreReply, kw_only=True):
+class ScoreRecord(ScoreResponse):
     request: StoredRequest
 
 
-class PortfolioRecord(PortfolioReply, kw_only=True):
+class PortfolioRecord(PortfolioResponse):
     request: StoredRequest
 
 
-class SimulationRecord(SimulateReply, kw_only=True):
+class SimulationRecord(SimulateResponse):
     request: StoredRequest

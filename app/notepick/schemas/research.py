@@ -1,11 +1,12 @@
 """`notepick backtest` and `notepick evaluate`. Returns are yearly fractions, after fees."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from pydantic import BaseModel, Field
 
-from notepick.schemas.models import Source
-from notepick.schemas.score import ModelName, Precision
+from notepick.schemas.base import Options
+from notepick.schemas.score import RISK_FREE_RATE, ModelName, Precision
+from notepick.schemas.validation import Source
 
 Strategy = Literal[
     "equal_weight",
@@ -25,18 +26,18 @@ Interval = tuple[float, float]
 """At 95%."""
 
 
-class BacktestOptions(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+class BacktestOptions(Options):
     start: str | None = None
     end: str | None = None
-    retrain_months: Annotated[int, Meta(ge=1, le=120)] = 3
-    share: Annotated[float, Meta(gt=0, le=1)] = 0.1
+    retrain_months: int = Field(default=3, ge=1, le=120)
+    share: float = Field(default=0.1, gt=0, le=1)
     precision: Precision = 0.9
     model: ModelName = "blend"
-    risk_free_rate: Annotated[float, Meta(ge=0, le=0.5)] = 0.03
-    seed: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
+    risk_free_rate: float = Field(default=RISK_FREE_RATE, ge=0, le=0.5)
+    seed: int = Field(default=0, ge=0, le=2**31 - 1)
 
 
-class Result(Struct, kw_only=True, frozen=True):
+class Result(BaseModel):
     """One strategy's notes of one term, or of every term. For one run on many seeds, each figure's median.
 
     A cohort is the loans of one issue month and term. The returns are None if nothing was bought.
@@ -62,7 +63,7 @@ class Result(Struct, kw_only=True, frozen=True):
     inside_50: int | None = None
 
 
-class Accuracy(Struct, frozen=True):
+class Accuracy(BaseModel):
     """Over all the loans of the cohorts tested, bought or not."""
 
     term: int | None
@@ -73,7 +74,7 @@ class Accuracy(Struct, frozen=True):
     default_rate: float
 
 
-class CohortResult(Struct, frozen=True):
+class CohortResult(BaseModel):
     month: str
     term: int
     loans: int
@@ -82,14 +83,14 @@ class CohortResult(Struct, frozen=True):
     quantiles: dict[Strategy, dict[str, float]]  # of the simulated return
 
 
-class LeftOut(Struct, frozen=True):
+class LeftOut(BaseModel):
     month: str
     term: int
     loans: int
     reason: str
 
 
-class Backtest(Struct, frozen=True):
+class Backtest(BaseModel):
     platform: str
     options: BacktestOptions
     sources: list[Source]
@@ -101,7 +102,7 @@ class Backtest(Struct, frozen=True):
     left_out: list[LeftOut]
 
 
-class VersionResult(Struct, kw_only=True, frozen=True):
+class VersionResult(BaseModel):
     """Defaults are counted only inside the months for which each loan has been watched."""
 
     version: str
@@ -118,7 +119,7 @@ class VersionResult(Struct, kw_only=True, frozen=True):
     precision: float | None
 
 
-class Comparison(Struct, frozen=True):
+class Comparison(BaseModel):
     """The version's gains on the active one, loan for loan. Above zero is better in both."""
 
     auc_gain: float
@@ -127,7 +128,7 @@ class Comparison(Struct, frozen=True):
     log_loss_gain_interval: Interval
 
 
-class Evaluation(Struct, kw_only=True, frozen=True):
+class Evaluation(BaseModel):
     platform: str
     model: ModelName
     sources: list[Source]

@@ -2,79 +2,83 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from pydantic import BaseModel, Field
+
+from notepick.schemas.base import Options, optional
+
+RISK_FREE_RATE = 0.03
 
 ModelName = Literal["blend", "mlr", "svm", "nb", "rf"]
-Beta = Annotated[float, Meta(gt=0, le=1000, description="The weight of a default against a repaid loan.")]
-Precision = Annotated[float, Meta(gt=0, lt=1, description="The share of recommended loans to be repaid.")]
+Beta = Annotated[float, Field(gt=0, le=1000, description="The weight of a default against a repaid loan.")]
+Precision = Annotated[float, Field(gt=0, lt=1, description="The share of recommended loans to be repaid.")]
 
 
-class ModelOptions(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+class ModelOptions(Options):
     """Which model answers."""
 
     model: ModelName = "blend"
-    version: Annotated[str, Meta(description="By default the active one.")] | None = None
-    platform: Annotated[str, Meta(description="By default known from the field names.")] | None = None
-    extrapolate: Annotated[bool, Meta(description="Accept terms that the bundle never saw.")] = False
+    version: str | None = Field(default=None, description="By default the active one.")
+    platform: str | None = Field(default=None, description="By default known from the field names.")
+    extrapolate: bool = Field(default=False, description="Accept terms that the bundle never saw.")
 
 
-class ScoreOptions(ModelOptions, kw_only=True, frozen=True):
+class ScoreOptions(ModelOptions):
     """With neither `beta` nor `precision`, beta is 2."""
 
     beta: Beta | None = None
     precision: Precision | None = None
-    explain: Annotated[bool, Meta(description="Add volatility, the default curve and reasons.")] = False
+    explain: bool = Field(default=False, description="Add volatility, the default curve and reasons.")
 
 
-class ModelRef(Struct, frozen=True):
+class ModelRef(BaseModel):
     platform: str
     version: str
     name: ModelName
-    trained_through: Annotated[str, Meta(description="The newest loan that this model learnt from.")]
+    trained_through: str = Field(description="The newest loan that this model learnt from.")
 
 
-class Policy(Struct, frozen=True):
+class Policy(BaseModel):
     """Recommend below `threshold`. The figures are out of fold, and null where too few loans passed."""
 
     beta: float
     threshold: float
     precision: float | None
-    precision_lower_bound: Annotated[float, Meta(description="One-sided, at 95%.")] | None
+    precision_lower_bound: float | None = Field(description="One-sided, at 95%.")
     share_recommended: float
 
 
-class RowError(Struct, frozen=True):
-    field: Annotated[str, Meta(description="As the caller spelt it.")] | None
+class RowError(BaseModel):
+    field: str | None = Field(description="As the caller spelt it.")
     message: str
 
 
-class Reason(Struct, frozen=True):
+class Reason(BaseModel):
     field: str
     text: str
-    effect: Annotated[float, Meta(description="What it adds to the default probability.")]
+    effect: float = Field(description="What it adds to the default probability.")
 
 
-class Result(Struct, omit_defaults=True, gc=False):
+class Result(BaseModel):
     """One listing: either `error`, or its score. The last three fields come with `explain`."""
 
     id: str
-    default_probability: float | None = None
-    recommend: bool | None = None
-    expected_return: float | None = None
-    warnings: list[str] | None = None
-    annual_rate: float | None = None
-    term_months: int | None = None
-    grade: str | None = None
-    error: RowError | None = None
-    volatility: Annotated[float, Meta(description="Of the linear yearly return.")] | None = None
-    default_curve: Annotated[list[float], Meta(description="Sums to default_probability.")] | None = None
-    reasons: list[Reason] | None = None
+    default_probability: float | None = optional()
+    recommend: bool | None = optional()
+    expected_return: float | None = optional()
+    warnings: list[str] | None = optional()
+    annual_rate: float | None = optional()
+    term_months: int | None = optional()
+    grade: str | None = optional()
+    error: RowError | None = optional()
+    volatility: float | None = optional(description="Of the linear yearly return.")
+    default_curve: list[float] | None = optional(description="Sums to default_probability.")
+    reasons: list[Reason] | None = optional()
 
 
-class ScoreReply(Struct):
+class ScoreResponse(BaseModel):
     request_id: str
     model: ModelRef
     policy: Policy
-    expected_precision: Annotated[float, Meta(description="Of this request's recommended loans.")] | None
+    expected_precision: float | None = Field(description="Of this request's recommended loans.")
     warnings: list[str]
     results: list[Result]

@@ -1,18 +1,19 @@
 """Problems, versions, drift, keys and stored requests."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct
+from pydantic import BaseModel, ConfigDict, Field
 
-from notepick.schemas.models import Evidence
+from notepick.schemas.base import Options, optional
 from notepick.schemas.score import ModelName, Result
+from notepick.schemas.validation import ValidationReport
 
 Role = Literal["score", "admin"]
 Verdict = Literal["stable", "moderate", "major", "too_few"]
 
 
-class Problem(Struct, kw_only=True, omit_defaults=True):
+class Problem(BaseModel):
     """An error, as in RFC 9457."""
 
     type: str
@@ -20,58 +21,58 @@ class Problem(Struct, kw_only=True, omit_defaults=True):
     status: int
     detail: str
     request_id: str
-    results: Annotated[list[Result], Meta(description="Each row's error, when all failed.")] | None = None
+    results: list[Result] | None = optional(description="Each row's error, when all failed.")
 
 
-class Health(Struct):
+class Health(BaseModel):
     status: Literal["ok"]
 
 
-class Version(Struct, kw_only=True):
+class Version(BaseModel):
     version: str
     platform: str
     active: bool
     origin: Literal["starter", "trained", "imported"]
     stored_at: datetime
-    promoted_at: Annotated[datetime, Meta(description="When it last became active.")] | None
+    promoted_at: datetime | None = Field(description="When it last became active.")
     loans: int
     issued_through: str
-    auc: Annotated[dict[ModelName, float], Meta(description="Of each model that it holds, out of fold.")]
+    auc: dict[ModelName, float] = Field(description="Of each model that it holds, out of fold.")
 
 
-class VersionDetail(Version, kw_only=True):
-    evidence: Evidence
+class VersionDetail(Version):
+    evidence: ValidationReport
 
 
-class VersionList(Struct):
-    versions: Annotated[list[Version], Meta(description="Newest first.")]
+class VersionList(BaseModel):
+    versions: list[Version] = Field(description="Newest first.")
 
 
-class DriftOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    listings: Annotated[int, Meta(ge=1, le=20_000, description="How many recent listings to compare.")] = 2000
+class DriftOptions(Options):
+    listings: int = Field(default=2000, ge=1, le=20_000, description="How many recent listings to compare.")
 
 
-class Shift(Struct):
+class Shift(BaseModel):
     field: str
     label: str
-    known: Annotated[int, Meta(description="How many of the listings give this field.")]
-    psi: Annotated[float, Meta(description="The population stability index.")] | None
+    known: int = Field(description="How many of the listings give this field.")
+    psi: float | None = Field(description="The population stability index.")
     verdict: Verdict
 
 
-class DriftReport(Struct):
+class DriftReport(BaseModel):
     """Recent listings, each counted once, against a version's training loans."""
 
     platform: str
     version: str
     listings: int
-    since: Annotated[datetime, Meta(description="When the oldest request read was made.")] | None
-    verdict: Annotated[Verdict, Meta(description="The worst of the score's and the fields'.")]
+    since: datetime | None = Field(description="When the oldest request read was made.")
+    verdict: Verdict = Field(description="The worst of the score's and the fields'.")
     score: Shift
-    fields: Annotated[list[Shift], Meta(description="The most shifted first.")]
+    fields: list[Shift] = Field(description="The most shifted first.")
 
 
-class Key(Struct, frozen=True):
+class Key(BaseModel):
     id: str
     name: str
     role: Role
@@ -79,13 +80,15 @@ class Key(Struct, frozen=True):
     revoked_at: datetime | None
 
 
-class StoredRequest(Struct, kw_only=True, omit_defaults=True):
+class StoredRequest(BaseModel):
     """What was asked. A JSON payload is given as JSON, and any other file in base64."""
 
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
     created_at: datetime
-    key: Annotated[str, Meta(description="The id of the key that asked.")] | None
+    key: str | None = Field(description="The id of the key that asked.")
     options: dict[str, Any]
-    listings: Any = None
-    listings_file: bytes | None = None
-    holdings: Any = None
-    holdings_file: bytes | None = None
+    listings: Any = optional()
+    listings_file: bytes | None = optional()
+    holdings: Any = optional()
+    holdings_file: bytes | None = optional()

@@ -30,7 +30,7 @@ def shift(field: str, label: str, values: Floats, edges: Floats, shares: Floats)
     known = values[~np.isnan(values)]
     count = len(known)
     if count < FEWEST_LISTINGS:
-        return Shift(field, label, count, None, "too_few")
+        return Shift(field=field, label=label, known=count, psi=None, verdict="too_few")
     observed = np.bincount(np.searchsorted(edges, known, side="right"), minlength=len(shares)) / count
     # An empty bin would make the index infinite, so both sides count for at least half a listing.
     actual, expected = np.maximum(observed, 0.5 / count), np.maximum(shares, 0.5 / count)
@@ -38,8 +38,10 @@ def shift(field: str, label: str, values: Floats, edges: Floats, shares: Floats)
     # With no drift, count × PSI is chi-squared: one release over fifty states passes 0.25 by chance alone.
     freedom = np.count_nonzero(shares) - 1
     if psi < MODERATE_PSI or count * psi < freedom + 4 * np.sqrt(2 * freedom):
-        return Shift(field, label, count, psi, "stable")
-    return Shift(field, label, count, psi, "moderate" if psi < MAJOR_PSI else "major")
+        return Shift(field=field, label=label, known=count, psi=psi, verdict="stable")
+    return Shift(
+        field=field, label=label, known=count, psi=psi, verdict="moderate" if psi < MAJOR_PSI else "major"
+    )
 
 
 def worst(shifts: Iterable[Shift]) -> Verdict:

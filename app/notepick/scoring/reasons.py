@@ -34,10 +34,10 @@ def main_reasons(scorer: Scorer, loans: Loans, assessment: Assessment) -> list[l
     return [
         [
             Reason(
-                inputs[place].field,
-                _fact(inputs[place], layout, numbers, above)
+                field=inputs[place].field,
+                text=_fact(inputs[place], layout, numbers, above)
                 + (" raises the risk." if change > 0 else " lowers the risk."),
-                change,
+                effect=change,
             )
             for place, change, above in zip(*row, strict=True)
             if abs(change) > 1e-9

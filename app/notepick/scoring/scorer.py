@@ -7,7 +7,7 @@ import numpy as np
 from notepick.bundle.parts import LONGEST_TERM, Blend, Bundle
 from notepick.errors import BundleError, InputError
 from notepick.features.encoder import Encoder, Features
-from notepick.loans.cashflows import Outcomes, cash_rules, expected_flows
+from notepick.loans.cashflows import Fee, Outcomes, expected_flows
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.months import parse_month
@@ -32,6 +32,11 @@ class Assessment(NamedTuple):
     extrapolated: Bools  # a term that the bundle never saw, or a rate far above any that it saw
     features: Features
 
+    def recommended(self, policy: Policy, extrapolate: bool = False) -> Bools:
+        """Flag the loans under the policy's threshold that are expected to make money."""
+        passes = (self.default_probability < policy.threshold) & (self.expected_return > 0)
+        return np.asarray(passes & (extrapolate | ~self.extrapolated))
+
 
 class Scorer:
     def __init__(self, bundle: Bundle) -> None:
@@ -40,13 +45,18 @@ class Scorer:
         self.bundle, self.platform = bundle, PLATFORMS[bundle.platform]
         layout = self.platform.layout
         self.encoder = Encoder(bundle.encoding, layout)
-        self._rules = cash_rules(self.platform.fee, bundle.recovery_rate)
+        self._fee = Fee(*map(float, self.platform.fee))
         self._terms = np.array(bundle.timing.terms)
         self._places = np.array([layout.index[layout.roles[role]] for role in ("term", "rate", "listed")])
         self._highest_rate = bundle.encoding.inputs[0].knots[-1] * layout.rate_unit + RATE_MARGIN
         self._newest = parse_month(bundle.evidence.issued_through)
         self._references = {
-            name: ModelRef(bundle.platform, bundle.version, name, evidence.trained_through)
+            name: ModelRef(
+                platform=bundle.platform,
+                version=bundle.version,
+                name=name,
+                trained_through=evidence.trained_through,
+            )
             for name, evidence in bundle.evidence.models.items()
         }
         self._policies: dict[tuple[str, float | None, float | None], Policy] = {}
@@ -93,10 +103,8 @@ class Scorer:
             scores = classifier_scores(core, self.encoder.view(features, core.view))
         probability = calibrated(calibration, scores, known, features.states, bundle.gap_weights)
         default, payoff, probability = chances_by_month(odds, prepay, known_term, term, probability)
-        outcomes = Outcomes(rate, term, default, payoff, self._rules)
-        return Assessment(
-            probability, annual_irr(expected_flows(*outcomes)), outcomes, extrapolated, features
-        )
+        outcomes = Outcomes(rate, term, default, payoff, self._fee, bundle.recovery_rate)
+        return Assessment(probability, annual_irr(expected_flows(outcomes)), outcomes, extrapolated, features)
 
     def warnings(self, listings: Listings) -> list[str]:
         gap = _highest(listings.loans.numbers, self._places[2]) - self._newest

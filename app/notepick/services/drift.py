@@ -44,7 +44,15 @@ def drift_report(
         },
     )
     score, fields = measure_drift(scorer, sample)
-    return DriftReport(platform, version, len(sample), since, worst([score, *fields]), score, fields)
+    return DriftReport(
+        platform=platform,
+        version=version,
+        listings=len(sample),
+        since=since,
+        verdict=worst([score, *fields]),
+        score=score,
+        fields=fields,
+    )
 
 
 def _recent(

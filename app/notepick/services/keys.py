@@ -19,7 +19,7 @@ def create_key(database: Database, name: str, role: Role) -> tuple[Key, str]:
     """The key and its secret."""
     if not (name.isprintable() and len(name) <= 100):
         raise InputError("A key's name is at most 100 printable characters.")
-    key = Key(secrets.token_hex(4), name, role, datetime.now(UTC), None)
+    key = Key(id=secrets.token_hex(4), name=name, role=role, created_at=datetime.now(UTC), revoked_at=None)
     secret = f"np_{key.id}_{secrets.token_hex(32)}"
     with database.write() as connection:
         keys.add(connection, key, digest(secret.encode()))

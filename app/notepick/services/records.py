@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from pydantic import BaseModel
 
 from notepick.errors import NotFoundError
 from notepick.schemas.score import ModelRef
@@ -41,8 +42,8 @@ def make_record(
     kind: Kind,
     caller: Caller,
     model: ModelRef,
-    options: Struct,
-    reply: bytes,
+    options: BaseModel,
+    response: bytes,
     listings: bytes,
     holdings: bytes | None = None,
 ) -> Record:
@@ -53,7 +54,7 @@ def make_record(
         key_id=caller.key.id if caller.key else None,
         platform=model.platform,
         version=model.version,
-        content=pack(Exchange(msgspec.json.encode(options), listings, holdings, reply)),
+        content=pack(Exchange(options.model_dump_json().encode(), listings, holdings, response)),
     )
 
 
@@ -65,7 +66,7 @@ def save_records(database: Database, batch: Sequence[Record]) -> None:
 def fetch_record(
     database: Database, record_id: str, kind: Kind | None = None, owner: str | None = None
 ) -> bytes:
-    """The reply as it was sent, in JSON, with one more field: the `request`."""
+    """The response as it was sent, in JSON, with one more field: the `request`."""
     with database.read() as connection:
         record = record_id.isprintable() and records.find(connection, record_id, owner)
     if not record or kind not in (None, record["kind"]):
@@ -82,7 +83,10 @@ def fetch_record(
         **_as_sent("holdings", exchange.holdings),
     )
     return msgspec.json.encode(
-        {**msgspec.json.decode(exchange.reply, type=dict[str, Raw]), "request": request}
+        {
+            **msgspec.json.decode(exchange.response, type=dict[str, Raw]),
+            "request": {k: v for k, v in request if v is not None or k == "key"},
+        }
     )
 
 

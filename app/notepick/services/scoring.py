@@ -4,28 +4,28 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import msgspec
 from msgspec import Struct
+from pydantic_core import to_json
 
 from notepick.errors import InputError, NotepickError
 from notepick.ingest import read_listings, stream_listings
 from notepick.loans.listings import Listings
-from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreReply
-from notepick.scoring.replies import score, score_together
+from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
+from notepick.scoring.responses import score, score_together
 from notepick.scoring.scorer import Scorer
 from notepick.services.records import Caller, make_record
 from notepick.services.service import Service
 from notepick.storage.records import Record
 
-Reply = TypeVar("Reply")
+ResponseT = TypeVar("ResponseT")
 
 Job = tuple[bytes, ScoreOptions, Caller]
 
 
-class Answer(Struct, Generic[Reply], gc=False):
-    """The transport saves `record`, if there is one, before it hands out the reply."""
+class Answer(Struct, Generic[ResponseT], gc=False):
+    """The transport saves `record`, if there is one, before it hands out the response."""
 
-    reply: Reply
+    response: ResponseT
     json: bytes
     record: Record | None
 
@@ -54,16 +54,16 @@ def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tup
 
 def score_payload(
     service: Service, payload: bytes, options: ScoreOptions, caller: Caller
-) -> Answer[ScoreReply]:
+) -> Answer[ScoreResponse]:
     (outcome,) = score_payloads(service, [(payload, options, caller)])
     if isinstance(outcome, NotepickError):
         raise outcome
     return outcome
 
 
-def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreReply] | NotepickError]:
+def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
     """Each job's answer, or why it has none. Those with the same version and options are scored as one."""
-    outcomes: dict[int, Answer[ScoreReply] | NotepickError] = {}
+    outcomes: dict[int, Answer[ScoreResponse] | NotepickError] = {}
     alike: dict[tuple[Scorer, ScoreOptions], dict[int, tuple[str, Listings]]] = {}
     for place, (payload, options, caller) in enumerate(jobs):
         try:
@@ -74,17 +74,17 @@ def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreRe
         else:
             alike.setdefault((scorer, options), {})[place] = caller.request_id, listings
     for (scorer, options), requests in alike.items():
-        replies = score_together(scorer, list(requests.values()), options)
-        for place, reply in zip(requests, replies, strict=True):
-            (payload, _, caller), json, record = jobs[place], msgspec.json.encode(reply), None
+        responses = score_together(scorer, list(requests.values()), options)
+        for place, response in zip(requests, responses, strict=True):
+            (payload, _, caller), json, record = jobs[place], to_json(response), None
             if service.settings.audit_log:
-                record = make_record("score", caller, reply.model, options, json, payload)
-            outcomes[place] = Answer(reply, json, record)
+                record = make_record("score", caller, response.model, options, json, payload)
+            outcomes[place] = Answer(response, json, record)
     return [outcomes[place] for place in range(len(jobs))]
 
 
-def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreReply]:
-    """A reply for each stretch of the file, in bounded memory. Nothing is recorded."""
+def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreResponse]:
+    """A response for each stretch of the file, in bounded memory. Nothing is recorded."""
     scorer, failure, scored = None, None, False
     for listings in stream_listings(path, options.platform):
         scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)

@@ -4,7 +4,6 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
 from sqlalchemy import Connection
 
 from notepick.bundle.archive import loads
@@ -20,8 +19,7 @@ from notepick.storage.shipped import shipped_folder
 def list_versions(database: Database) -> VersionList:
     with database.read() as connection:
         details = registry.describe(connection)
-    brief = [{name: getattr(detail, name) for name in Version.__struct_fields__} for detail in details]
-    return msgspec.convert({"versions": brief}, VersionList)
+    return VersionList(versions=[Version(**dict(detail)) for detail in details])
 
 
 def active_versions(database: Database) -> dict[str, str]:

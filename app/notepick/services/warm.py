@@ -9,7 +9,7 @@ from notepick.errors import UnavailableError
 from notepick.ingest import read_holdings, read_listings
 from notepick.portfolio.warm import warm_up
 from notepick.schemas.score import ScoreOptions
-from notepick.scoring.replies import score
+from notepick.scoring.responses import score
 from notepick.services.records import Caller, make_record, new_request_id
 from notepick.services.service import Service
 from notepick.storage import records
@@ -52,8 +52,10 @@ def warm(service: Service) -> None:
         read_holdings(b"[]", scorer.platform)
         warm_up(scorer)
         if platform == listings.loans.layout.platform:
-            reply = score(scorer, listings, ScoreOptions(explain=True), "")
-            record = make_record("score", Caller(new_request_id()), reply.model, ScoreOptions(), b"{}", b"[]")
+            response = score(scorer, listings, ScoreOptions(explain=True), "")
+            record = make_record(
+                "score", Caller(new_request_id()), response.model, ScoreOptions(), b"{}", b"[]"
+            )
             with suppress(UnavailableError), service.database.write() as connection:
                 records.add(connection, [record])
                 connection.rollback()

@@ -1,4 +1,4 @@
-"""A request and its reply as one small blob.
+"""A request and its response as one small blob.
 
 A release's JSON compresses a third better by column than by row, so listings and results are stored so.
 Every key and value keeps its place and spelling; only the white space between them is lost.
@@ -20,12 +20,12 @@ _Runs = list[tuple[list[str], list[list[Raw]]]]  # neighbouring rows with the sa
 
 
 class Exchange(Struct, frozen=True, array_like=True, gc=False):
-    """`options` and `reply` are JSON; the payloads are in whatever format they came."""
+    """`options` and `response` are JSON; the payloads are in whatever format they came."""
 
     options: bytes
     listings: bytes
     holdings: bytes | None
-    reply: bytes
+    response: bytes
 
 
 class _Turned(Struct, array_like=True):
@@ -50,11 +50,11 @@ _compressors = _Compressors()
 
 
 def pack(exchange: Exchange) -> bytes:
-    listings, reply = _turn(exchange.listings), _turn(exchange.reply)
+    listings, response = _turn(exchange.listings), _turn(exchange.response)
     stored = Exchange(
-        exchange.options, listings or exchange.listings, exchange.holdings, reply or exchange.reply
+        exchange.options, listings or exchange.listings, exchange.holdings, response or exchange.response
     )
-    data = msgspec.msgpack.encode((stored, listings is not None, reply is not None))
+    data = msgspec.msgpack.encode((stored, listings is not None, response is not None))
     if listings is None:
         return _compressors.quick.compress(data)
     # Each block has a code of its own, which then suits the few columns in it.
@@ -70,8 +70,8 @@ def unpack(blob: bytes) -> Exchange:
     data = zstandard.decompress(blob)
     stored, listings_turned, reply_turned = msgspec.msgpack.decode(data, type=tuple[Exchange, bool, bool])
     listings = _turn_back(stored.listings) if listings_turned else stored.listings
-    reply = _turn_back(stored.reply) if reply_turned else stored.reply
-    return Exchange(stored.options, listings, stored.holdings, reply)
+    response = _turn_back(stored.response) if reply_turned else stored.response
+    return Exchange(stored.options, listings, stored.holdings, response)
 
 
 def _turn(payload: bytes) -> bytes | None:

@@ -3,11 +3,10 @@
 import hashlib
 from datetime import datetime
 
-import msgspec
 from sqlalchemy import Connection, func, insert, select
 
-from notepick.schemas.models import Evidence
 from notepick.schemas.service import VersionDetail
+from notepick.schemas.validation import ValidationReport
 from notepick.storage.tables import bundles, promotions
 
 
@@ -21,7 +20,7 @@ def add(
     *,
     version: str,
     platform: str,
-    evidence: Evidence,
+    evidence: ValidationReport,
     origin: str,
     now: datetime,
 ) -> None:
@@ -34,7 +33,7 @@ def add(
                 origin=origin,
                 stored_at=now,
                 sha256=_digest(archive),
-                evidence=msgspec.json.encode(evidence),
+                evidence=evidence.model_dump_json().encode(),
                 archive=archive,
             )
         )
@@ -68,7 +67,7 @@ def describe(connection: Connection, version: str | None = None) -> list[Version
     active = active_versions(connection).values()
     details = []
     for row in connection.execute(query).all():
-        evidence = msgspec.json.decode(row.evidence, type=Evidence)
+        evidence = ValidationReport.model_validate_json(row.evidence)
         details.append(
             VersionDetail(
                 **{**row._mapping, "evidence": evidence},

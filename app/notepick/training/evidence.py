@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats, Ints
-from notepick.schemas.models import CalibrationBin, Cut, GradeCut, ModelEvidence
+from notepick.schemas.validation import CalibrationBin, GradeOperatingPoint, ModelValidation, OperatingPoint
 
 ONE_SIDED_95 = 1.6448536269514722
 _CUTS = 200
@@ -62,22 +62,26 @@ def censored_auc(risk: Floats, history: History) -> float | None:
     return float(won / pairs) if pairs else None
 
 
-def measure(history: History, probability: Floats, seen: Floats) -> ModelEvidence:
+def measure(history: History, probability: Floats, seen: Floats) -> ModelValidation:
     """Every loan must have a window of a month or more."""
     loans, life = history.loans, history.observed()
     forecasts, rate = Forecasts(probability, seen, life.defaulted), loans.annual_rate
     order, ended = np.argsort(probability, kind="stable"), life.window == loans.term_months
     ordered = probability[order]
 
-    cuts: dict[float, Cut] = {}
+    cuts: dict[float, OperatingPoint] = {}
     for size in np.linspace(0, len(order), _CUTS + 1).round().astype(int):
         if size >= min(_FEWEST_IN_CUT, len(order)):
             threshold = float(np.nextafter(ordered[size - 1], 1))
             rows = order[: np.searchsorted(ordered, threshold)]
             defaults, count = forecasts.default_rate(rows)
             bound = lower_bound(1 - defaults, count)
-            cuts[threshold] = Cut(
-                threshold, len(rows) / len(order), 1 - defaults, bound, float(rate[rows].mean())
+            cuts[threshold] = OperatingPoint(
+                threshold=threshold,
+                share_recommended=len(rows) / len(order),
+                precision=1 - defaults,
+                precision_lower_bound=bound,
+                mean_rate=float(rate[rows].mean()),
             )
 
     grade, labels = loans.role("sub_grade"), loans.layout.column("sub_grade").choices
@@ -86,10 +90,15 @@ def measure(history: History, probability: Floats, seen: Floats) -> ModelEvidenc
         better = grade <= code
         precision = 1 - forecasts.default_rate(better)[0]
         grades.append(
-            GradeCut(labels[int(code)], float(better.mean()), precision, float(rate[better].mean()))
+            GradeOperatingPoint(
+                grade=labels[int(code)],
+                share_recommended=float(better.mean()),
+                precision=precision,
+                mean_rate=float(rate[better].mean()),
+            )
         )
 
-    return ModelEvidence(
+    return ModelValidation(
         trained_through=month_name(int(history.issued.max())),
         loans=len(order),
         default_rate=forecasts.default_rate()[0],
@@ -98,7 +107,11 @@ def measure(history: History, probability: Floats, seen: Floats) -> ModelEvidenc
         grade_auc=censored_auc(grade, history),
         brier=float(np.mean((probability - life.defaulted)[ended] ** 2)) if ended.any() else None,
         calibration=[
-            CalibrationBin(len(rows), float(probability[rows].mean()), forecasts.default_rate(rows)[0])
+            CalibrationBin(
+                loans=len(rows),
+                predicted=float(probability[rows].mean()),
+                actual=forecasts.default_rate(rows)[0],
+            )
             for rows in np.array_split(order, min(10, len(order)))
         ],
         cuts=list(cuts.values()),

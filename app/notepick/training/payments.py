@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from notepick.loans.cashflows import opening_balances
+from notepick.loans.cashflows import scheduled_balance
 from notepick.loans.history import DEFAULTED, RECOVERY_SETTLES, REPAID, History
 
 STAND_IN_RECOVERY = 0.05
@@ -26,8 +26,8 @@ def recovery_rate(history: History) -> tuple[float, list[str]]:
             "unpaid balance stands in."
         ]
     loans = history.loans
-    unpaid = opening_balances(
-        loans.annual_rate[settled], loans.term_months[settled], history.end_age[settled]
+    unpaid = scheduled_balance(
+        loans.annual_rate[settled], loans.term_months[settled], history.end_age[settled] - 1
     )
     return float(np.clip(history.recovered[settled].sum() / unpaid.sum(), 0, 1)), []
 

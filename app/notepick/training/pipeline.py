@@ -6,7 +6,6 @@ from datetime import date
 from itertools import count
 from typing import get_args
 
-import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -18,8 +17,8 @@ from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats, Ints
 from notepick.progress import Progress
-from notepick.schemas.models import Evidence, ModelEvidence
 from notepick.schemas.score import ModelName
+from notepick.schemas.validation import ModelValidation, ValidationReport
 from notepick.training.blend import MOST_FOR_TREES
 from notepick.training.calibration import gap_weights, with_gap_shifts
 from notepick.training.encoding import fit_encoding
@@ -74,7 +73,7 @@ def train(
         sample, layout, terms, judged, seed, _ticker(progress, "Fitting blend")
     )
     fits: dict[ModelName, Fitted] = {"blend": blend}
-    evidence: dict[ModelName, ModelEvidence] = {"blend": _evidence(blend, history, rows)}
+    evidence: dict[ModelName, ModelValidation] = {"blend": _evidence(blend, history, rows)}
 
     ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
     classifiers, young, more = _classifiers(models, sample.take(ended[judged[ended]]), len(ended), terms)
@@ -99,7 +98,7 @@ def train(
         recovery_rate=recovery,
         risk=risk,
         profile=fit_profile(first.loans, encoding, blend.probability),
-        evidence=Evidence(
+        evidence=ValidationReport(
             loans=len(rows),
             issued_from=month_name(int(history.issued[rows].min())),
             issued_through=month_name(int(history.issued[rows].max())),
@@ -213,7 +212,7 @@ def _scope(loans: int, terms: list[int]) -> list[str]:
     return [sampled, learnt] if loans > MOST_IN_FOLDS else [learnt]
 
 
-def _evidence(fit: Fitted, history: History, rows: Ints) -> ModelEvidence:
+def _evidence(fit: Fitted, history: History, rows: Ints) -> ModelValidation:
     evidence = measure(history.take(rows[fit.rows]), fit.probability, fit.seen)
     newest = month_name(int(history.issued[rows].max()))
-    return msgspec.structs.replace(evidence, settings=fit.settings, trained_through=newest)
+    return evidence.model_copy(update={"settings": fit.settings, "trained_through": newest})

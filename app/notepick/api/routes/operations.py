@@ -16,7 +16,7 @@ READY_SECONDS = 3
 
 async def check_health(call: Call) -> Response:
     """The process is answering."""
-    return json_response(Health("ok"))
+    return json_response(Health(status="ok"))
 
 
 async def check_readiness(call: Call) -> Response:
@@ -30,7 +30,7 @@ async def check_readiness(call: Call) -> Response:
         raise UnavailableError("The database cannot be reached. The server's log has the cause.") from None
     if not service.scorers.active:
         raise UnavailableError("No model is loaded. The server's log has the cause.")
-    return json_response(Health("ok"))
+    return json_response(Health(status="ok"))
 
 
 async def read_metrics(call: Call) -> Response:

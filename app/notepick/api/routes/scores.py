@@ -6,7 +6,7 @@ from notepick.api.bodies import only_file
 from notepick.api.call import Call
 from notepick.api.endpoint import Endpoint
 from notepick.schemas.records import ScoreRecord
-from notepick.schemas.score import ScoreOptions, ScoreReply
+from notepick.schemas.score import ScoreOptions, ScoreResponse
 from notepick.services.scoring import Answer, score_payload
 
 QUICK_BYTES = 2**15
@@ -31,20 +31,20 @@ async def score_listings(call: Call) -> Response:
     else:
         answer = await call.worker.scoring.run(_score, call, body)
     response = await call.answer(answer)
-    call.worker.metrics.count_rows(answer.reply)
+    call.worker.metrics.count_rows(answer.response)
     return response
 
 
 async def fetch_score(call: Call) -> Response:
-    """An earlier reply from the audit log, with the request that it answered."""
+    """An earlier response from the audit log, with the request that it answered."""
     return await call.recorded("score", call.path("request_id"))
 
 
-def _score(call: Call, body: bytes) -> Answer[ScoreReply]:
+def _score(call: Call, body: bytes) -> Answer[ScoreResponse]:
     return score_payload(call.worker.service, only_file(call.headers, body), call.options, call.caller)
 
 
 ENDPOINTS = [
-    Endpoint("POST", "/v1/score", score_listings, ScoreReply, query=ScoreOptions, body="listings"),
+    Endpoint("POST", "/v1/score", score_listings, ScoreResponse, query=ScoreOptions, body="listings"),
     Endpoint("GET", "/v1/scores/{request_id}", fetch_score, ScoreRecord),
 ]

@@ -18,7 +18,7 @@ class Cohort(NamedTuple):
     notes: int  # the budget
 
     def left_out(self, reason: str) -> LeftOut:
-        return LeftOut(month_name(self.month), self.term, len(self.rows), reason)
+        return LeftOut(month=month_name(self.month), term=self.term, loans=len(self.rows), reason=reason)
 
 
 def cohorts(history: History, options: BacktestOptions) -> list[Cohort]:

@@ -8,10 +8,10 @@ from notepick.loans.cashflows import expected_flows
 from notepick.loans.history import DEFAULTED, History
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
+from notepick.platforms import PLATFORMS
 from notepick.research.backtest.cohorts import Cohort
 from notepick.research.backtest.decisions import Decision
 from notepick.research.backtest.strategies import Picks, oracle
-from notepick.research.cash import past_flows
 from notepick.schemas.research import Strategy
 
 
@@ -40,8 +40,11 @@ class Ledger(NamedTuple):
 def settle(history: History, decision: Decision) -> Ledger:
     cohort, assessment = decision.cohort, decision.assessment
     outcomes = history.take(cohort.rows)
-    cash, defaulted = past_flows(outcomes), outcomes.status == DEFAULTED
-    by_loan = cash, expected_flows(*assessment.outcomes), defaulted, assessment.default_probability
+    cash, defaulted = (
+        outcomes.realised_flows(PLATFORMS[outcomes.loans.layout.platform].fee),
+        outcomes.status == DEFAULTED,
+    )
+    by_loan = cash, expected_flows(assessment.outcomes), defaulted, assessment.default_probability
     picks: dict[Strategy, Picks] = {**decision.picks, "oracle": oracle(cash, cohort.notes)}
     accounts = {
         name: Account(runs.shape[1], *(np.array([part[run].sum(axis=0) for run in runs]) for part in by_loan))

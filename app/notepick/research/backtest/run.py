@@ -58,7 +58,12 @@ def _cohort_result(ledger: Ledger) -> CohortResult:
     month, term, rows, _ = ledger.cohort
     returns = {name: float(np.median(account.returns())) for name, account in ledger.accounts.items()}
     return CohortResult(
-        month_name(month), term, len(rows), month_name(ledger.trained_at), returns, ledger.quantiles
+        month=month_name(month),
+        term=term,
+        loans=len(rows),
+        trained_at=month_name(ledger.trained_at),
+        returns=returns,
+        quantiles=ledger.quantiles,
     )
 
 

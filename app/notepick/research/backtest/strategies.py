@@ -70,7 +70,7 @@ def max_sharpe(market: Market) -> Picks:
 
 def mdp(market: Market) -> Picks:
     """The plan's first purchase. Later months' listings are not yet known, so this month's stand in."""
-    flows, months = expected_flows(*market.assessment.outcomes), int(market.loans.term_months[0])
+    flows, months = expected_flows(market.assessment.outcomes), int(market.loans.term_months[0])
     offers = market.rng.integers(len(flows), size=(SEEDS, months, MDP_OFFERS))
     return np.array([np.full(market.notes, solve(flows, run)[0][0]) for run in offers])
 

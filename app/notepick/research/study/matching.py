@@ -12,8 +12,8 @@ from notepick.research.report import Section, Table, new_figure
 from notepick.research.study.grades import UNGRADED, grade_codes, grade_labels
 from notepick.research.study.groups import GROUP_HEADER, Group, group, in_percent, line_style, percent
 from notepick.research.study.split import CALIBRATED, Part, Split
-from notepick.schemas.models import Cut
 from notepick.schemas.score import ModelName
+from notepick.schemas.validation import OperatingPoint
 
 _RATE_BAND_PERCENT = 3
 
@@ -34,7 +34,7 @@ class Match(NamedTuple):
     model: Bools
 
 
-def band_edges(cuts: list[Cut], targets: list[float]) -> list[float]:
+def band_edges(cuts: list[OperatingPoint], targets: list[float]) -> list[float]:
     """Thresholds from 0, such that each band is the longest whose out-of-fold precision meets its target.
 
     A band that cannot meet it is empty.

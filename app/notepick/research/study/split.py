@@ -11,8 +11,8 @@ from notepick.errors import InputError
 from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, RUNNING, History
 from notepick.numeric import Bools, Floats, Ints
+from notepick.platforms import PLATFORMS
 from notepick.progress import Progress
-from notepick.research.cash import past_flows
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import classifier_scores
 from notepick.scoring.scorer import Scorer
@@ -51,7 +51,7 @@ class Part:
         recovered = history.recovered[history.status == DEFAULTED]
         if (history.status == RUNNING).any() or np.isnan(history.received.sum() + recovered.sum()):
             return None
-        return past_flows(history)
+        return history.realised_flows(PLATFORMS[history.loans.layout.platform].fee)
 
 
 @dataclass(frozen=True)

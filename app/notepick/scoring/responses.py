@@ -1,67 +1,69 @@
-"""Listings and options to the reply of `POST /v1/score`."""
+"""Listings and options to the response of `POST /v1/score`."""
 
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
-from notepick.loans.returns import RISK_FREE_RATE, excess_returns
-from notepick.numeric import Bools, Floats, compiled
-from notepick.schemas.score import Result, ScoreOptions, ScoreReply
+from notepick.loans.returns import excess_returns
+from notepick.schemas.score import RISK_FREE_RATE, Result, ScoreOptions, ScoreResponse
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.reasons import main_reasons
 from notepick.scoring.scorer import Assessment, Scorer
 
 
-def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id: str) -> ScoreReply:
+def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id: str) -> ScoreResponse:
     return score_together(scorer, [(request_id, listings)], options)[0]
 
 
 def score_together(
     scorer: Scorer, requests: Sequence[tuple[str, Listings]], options: ScoreOptions
-) -> list[ScoreReply]:
-    """A reply for each (request id, listings). A loan's score does not depend on the others."""
+) -> list[ScoreResponse]:
+    """A response for each (request id, listings). A loan's score does not depend on the others."""
     model = scorer.reference(options.model)
     policy = scorer.policy(options.model, options.beta, options.precision)
     loans = Loans.joined([listings.loans for _, listings in requests])
     assessment = scorer.assess(loans, options.model)
     probability, expected, outcomes, extrapolated, features = assessment
-    recommend, rate = _flags(
-        probability, expected, outcomes.annual_rate, extrapolated, policy.threshold, options.extrapolate
-    )
-    results = list(
-        map(
-            Result,
-            repeat(""),
+    results = [
+        Result(
+            id="",
+            default_probability=default_probability,
+            recommend=recommend,
+            expected_return=expected_return,
+            annual_rate=rate,
+            term_months=term,
+            grade=grade,
+        )
+        for default_probability, recommend, expected_return, rate, term, grade in zip(
             probability.tolist(),
-            recommend.tolist(),
+            assessment.recommended(policy, options.extrapolate).tolist(),
             expected.tolist(),
-            repeat(None),
-            rate.tolist(),
+            outcomes.annual_rate.round(12).tolist(),
             outcomes.term_months.tolist(),
             loans.labels(loans.layout.roles["sub_grade"]),
+            strict=True,
         )
-    )
+    ]
     if options.explain:
         _explain(results, scorer, loans, assessment)
     facts = zip(results, state_rows(features.states), extrapolated.tolist(), strict=True)
-    replies = []
+    responses = []
     for request_id, listings in requests:
         own, precision = _placed(facts, scorer, listings, options.extrapolate)
-        replies.append(ScoreReply(request_id, model, policy, precision, scorer.warnings(listings), own))
-    return replies
-
-
-@compiled
-def _flags(
-    probability: Floats, expected: Floats, rate: Floats, extrapolated: Bools, threshold: float, accepted: bool
-) -> tuple[Bools, Floats]:
-    """Also gives the rates, less the noise of turning a percentage into a fraction."""
-    recommend = (probability < threshold) & (expected > 0) & (accepted | ~extrapolated)
-    return recommend, np.rint(rate * 1e12) / 1e12
+        responses.append(
+            ScoreResponse(
+                request_id=request_id,
+                model=model,
+                policy=policy,
+                expected_precision=precision,
+                warnings=scorer.warnings(listings),
+                results=own,
+            )
+        )
+    return responses
 
 
 def _placed(
@@ -72,7 +74,7 @@ def _placed(
     errors, row_warnings, cautions = listings.errors, listings.row_warnings, {}
     for row, name in enumerate(listings.ids):
         if row in errors:
-            results.append(Result(name, error=errors[row]))
+            results.append(Result(id=name, error=errors[row]))
             continue
         result, state, extrapolated = next(facts)
         if state not in cautions:
@@ -89,7 +91,7 @@ def _placed(
 def _explain(results: list[Result], scorer: Scorer, loans: Loans, assessment: Assessment) -> None:
     outcomes = assessment.outcomes
     chances = np.hstack([outcomes.default, outcomes.payoff])
-    returns = np.hstack(excess_returns(*outcomes, RISK_FREE_RATE))
+    returns = np.hstack(excess_returns(outcomes, RISK_FREE_RATE))
     spread = returns - (chances * returns).sum(axis=1, keepdims=True)
     volatilities = np.sqrt((chances * spread**2).sum(axis=1)).tolist()
     details = zip(

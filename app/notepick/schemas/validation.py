@@ -1,11 +1,11 @@
 """What a bundle learnt from and how well it did. Every figure is out of fold."""
 
-from msgspec import Struct
+from pydantic import BaseModel
 
 from notepick.schemas.score import ModelName
 
 
-class Source(Struct, frozen=True):
+class Source(BaseModel):
     """One history file: what was used, and how many rows were left out for each reason."""
 
     name: str
@@ -14,13 +14,13 @@ class Source(Struct, frozen=True):
     left_out: dict[str, int]
 
 
-class CalibrationBin(Struct, frozen=True):
+class CalibrationBin(BaseModel):
     loans: int
     predicted: float
     actual: float
 
 
-class Cut(Struct, frozen=True):
+class OperatingPoint(BaseModel):
     """The loans whose default probability is below `threshold`."""
 
     threshold: float
@@ -30,8 +30,8 @@ class Cut(Struct, frozen=True):
     mean_rate: float
 
 
-class GradeCut(Struct, frozen=True):
-    """The loans of this grade or a better one: the platform's own answer to a `Cut`."""
+class GradeOperatingPoint(BaseModel):
+    """The loans of this grade or a better one: the platform's own answer to an `OperatingPoint`."""
 
     grade: str
     share_recommended: float
@@ -39,7 +39,7 @@ class GradeCut(Struct, frozen=True):
     mean_rate: float
 
 
-class ModelEvidence(Struct, frozen=True):
+class ModelValidation(BaseModel):
     """`grade_auc` and `grades` rank the same loans by the platform's finest grade."""
 
     trained_through: str
@@ -50,13 +50,13 @@ class ModelEvidence(Struct, frozen=True):
     grade_auc: float | None
     brier: float | None
     calibration: list[CalibrationBin]
-    cuts: list[Cut]
-    grades: list[GradeCut]
+    cuts: list[OperatingPoint]
+    grades: list[GradeOperatingPoint]
     settings: dict[str, float]
 
 
-class Evidence(Struct, frozen=True):
-    """`notes` say what the data could not teach, and what stands in."""
+class ValidationReport(BaseModel):
+    """`notes` say what the data could not teach, and what is assumed instead."""
 
     loans: int
     issued_from: str
@@ -65,5 +65,5 @@ class Evidence(Struct, frozen=True):
     terms: list[int]
     fields: list[str]
     recovery_rate: float
-    models: dict[ModelName, ModelEvidence]
+    models: dict[ModelName, ModelValidation]
     notes: list[str]

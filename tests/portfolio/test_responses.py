@@ -5,17 +5,17 @@ from collections import Counter
 from datetime import date
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
 from notepick.ingest import read_history, read_holdings, read_listings
-from notepick.portfolio.replies import build_portfolio, simulate_allocations
-from notepick.schemas.portfolio import PortfolioOptions, PortfolioReply, SimulateOptions
+from notepick.portfolio.responses import build_portfolio, simulate_allocations
+from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions
 from notepick.schemas.score import ScoreOptions
-from notepick.scoring.replies import score
+from notepick.scoring.responses import score
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import train
 from tests import madeup
@@ -28,37 +28,39 @@ def read(rows):
 
 
 def build(scorer, rows, holdings=None, **options):
-    """The reply, after checking what must hold of any reply."""
-    options = msgspec.convert({"budget": 1000, "paths": 200, **options}, PortfolioOptions)
+    """The response, after checking what must hold of any response."""
+    options = PortfolioOptions(**{"budget": 1000, "paths": 200, **options})
     listings = read(rows)
     held = None if holdings is None else read_holdings(json.dumps(holdings).encode(), scorer.platform)
-    reply = build_portfolio(scorer, listings, held, options, "p1")
-    assert msgspec.json.decode(msgspec.json.encode(reply), type=PortfolioReply) == reply  # so no NaN
-    assert Counter(one.id for one in [*reply.allocations, *reply.skipped]) == Counter(listings.ids)
-    assert all(one.reason for one in reply.skipped)
-    assert all(one.amount % 25 == 0 < one.amount <= reply.options.max_per_loan for one in reply.allocations)
-    assert all(one.expected_return > options.risk_free_rate for one in reply.allocations)
-    assert reply.invested == sum(bought(reply).values()) == sum(reply.mix.values()) <= options.budget
-    assert reply.cash == pytest.approx(options.budget - reply.invested, abs=0.005)
-    assert bool(reply.cash_reason) == (reply.cash > 0)
-    return reply
+    response = build_portfolio(scorer, listings, held, options, "p1")
+    assert PortfolioResponse.model_validate_json(response.model_dump_json()) == response  # so no NaN
+    assert Counter(one.id for one in [*response.allocations, *response.skipped]) == Counter(listings.ids)
+    assert all(one.reason for one in response.skipped)
+    assert all(
+        one.amount % 25 == 0 < one.amount <= response.options.max_per_loan for one in response.allocations
+    )
+    assert all(one.expected_return > options.risk_free_rate for one in response.allocations)
+    assert response.invested == sum(bought(response).values()) == sum(response.mix.values()) <= options.budget
+    assert response.cash == pytest.approx(options.budget - response.invested, abs=0.005)
+    assert bool(response.cash_reason) == (response.cash > 0)
+    return response
 
 
 def simulate(scorer, rows, allocations, **options):
-    options = msgspec.convert({"allocations": allocations, "paths": 200, **options}, SimulateOptions)
+    options = SimulateOptions(**{"allocations": allocations, "paths": 200, **options})
     return simulate_allocations(scorer, read(rows), options)
 
 
-def bought(reply):
-    return {one.id: one.amount for one in reply.allocations}
+def bought(response):
+    return {one.id: one.amount for one in response.allocations}
 
 
-def reasons(reply):
-    return {one.id: one.reason for one in reply.skipped}
+def reasons(response):
+    return {one.id: one.reason for one in response.skipped}
 
 
-def dollars_by(key, rows, reply):
-    totals, amounts = Counter(), bought(reply)
+def dollars_by(key, rows, response):
+    totals, amounts = Counter(), bought(response)
     for row in rows:
         totals[row[key]] += amounts.get(str(row["id"]), 0)
     return totals
@@ -84,13 +86,13 @@ def good(scorer, rows):
 
 
 def test_the_order_buys_the_allocations_and_spends_the_budget(scorer, rows):
-    reply = build(scorer, rows, budget=2500)
-    (body,) = reply.orders
-    assert {str(one["loanId"]): one["requestedAmount"] for one in body["orders"]} == bought(reply)
-    assert (reply.invested, reply.options.max_per_loan) == (2500, 62.5)
-    assert reply.sharpe == pytest.approx(reply.excess_return / reply.volatility)
-    assert reply.simulation.mean == pytest.approx(reply.expected_return, abs=0.005)
-    assert build(scorer, rows, budget=2500) == reply
+    response = build(scorer, rows, budget=2500)
+    (body,) = response.orders
+    assert {str(one["loanId"]): one["requestedAmount"] for one in body["orders"]} == bought(response)
+    assert (response.invested, response.options.max_per_loan) == (2500, 62.5)
+    assert response.sharpe == pytest.approx(response.excess_return / response.volatility)
+    assert response.simulation.mean == pytest.approx(response.expected_return, abs=0.005)
+    assert build(scorer, rows, budget=2500) == response
 
 
 def test_allocations_carry_the_figures_that_scoring_gives(scorer, rows):
@@ -101,10 +103,10 @@ def test_allocations_carry_the_figures_that_scoring_gives(scorer, rows):
 
 
 def test_simulating_a_portfolios_own_allocations_repeats_its_figures(scorer, rows):
-    reply = build(scorer, rows, seed=9, stress=2)
-    again = simulate(scorer, rows, msgspec.to_builtins(reply.allocations[::-1]), seed=9, stress=2)
+    response = build(scorer, rows, seed=9, stress=2)
+    again = simulate(scorer, rows, list(map(dict, response.allocations[::-1])), seed=9, stress=2)
     for name in ("allocations", "invested", "expected_return", "volatility", "sharpe", "mix", "simulation"):
-        assert getattr(again, name) == getattr(reply, name)
+        assert getattr(again, name) == getattr(response, name)
 
 
 def test_stress_changes_the_simulations_alone(scorer, rows):
@@ -142,7 +144,7 @@ def test_no_cap_limit_or_budget_is_ever_broken(scorer, rows, seed):
     keys = random.permutation(["grade", "term", "addrState", "purpose"])[: seed % 5].tolist()
     limits = {key: random.uniform(0.05, 0.7) for key in keys}
     budget, notes = round(np.exp(random.uniform(3, 11)), 2), [note_in(row, 100) for row in rows[: seed % 4]]
-    reply = build(
+    response = build(
         scorer,
         rows,
         {"myNotes": notes},
@@ -151,11 +153,11 @@ def test_no_cap_limit_or_budget_is_ever_broken(scorer, rows, seed):
         limits=limits,
         objective=["max_sharpe", "max_return"][seed % 2],
     )
-    amounts = bought(reply)
+    amounts = bought(response)
     assert all(amounts.get(str(row["id"]), 0) <= row["loanAmount"] - row["fundedAmount"] for row in rows)
     assert not amounts.keys() & {str(note["loanId"]) for note in notes}
     for key, share in limits.items():
-        for value, dollars in dollars_by(key, rows, reply).items():
+        for value, dollars in dollars_by(key, rows, response).items():
             held = sum(100 for row in rows[: len(notes)] if row[key] == value and key in ("grade", "term"))
             assert dollars == 0 or dollars + held <= share * (budget + 100 * len(notes))
 
@@ -228,48 +230,46 @@ def test_an_option_that_cannot_be_applied_is_named(scorer, rows, count, options,
     ["budget", "max_per_loan", "max_volatility", "risk_free_rate", "paths", "seed", "stress", "limits"],
 )
 def test_a_number_out_of_range_is_refused_by_the_schema(name, value):
-    with pytest.raises(msgspec.ValidationError, match=name):
-        msgspec.convert(
-            {"budget": 100, name: {"grade": value} if name == "limits" else value}, PortfolioOptions
-        )
+    with pytest.raises(ValidationError, match=name):
+        PortfolioOptions(**{"budget": 100, name: {"grade": value} if name == "limits" else value})
 
 
 def test_an_unknown_operator_is_refused_by_the_schema():
-    with pytest.raises(msgspec.ValidationError, match="`over`"):
-        msgspec.convert({"budget": 100, "filters": {"dti": {"over": 3}}}, PortfolioOptions)
+    with pytest.raises(ValidationError, match="over"):
+        PortfolioOptions(budget=100, filters={"dti": {"over": 3}})
 
 
 def test_a_policy_admits_only_what_scoring_recommends(scorer, rows):
     scored = score(scorer, read(rows), ScoreOptions(beta=2), "s")
-    reply = build(scorer, rows, beta=2, objective="max_return")
-    assert reply.policy == scored.policy
-    assert set() < bought(reply).keys() <= {one.id for one in scored.results if one.recommend}
-    assert bought(reply) != bought(build(scorer, rows, objective="max_return"))
+    response = build(scorer, rows, beta=2, objective="max_return")
+    assert response.policy == scored.policy
+    assert set() < bought(response).keys() <= {one.id for one in scored.results if one.recommend}
+    assert bought(response) != bought(build(scorer, rows, objective="max_return"))
 
 
 def test_a_limit_by_value_binds_that_value_alone(scorer, rows):
-    reply = build(scorer, rows, objective="max_return", limits={"term": {"36 months": 0.05}})
-    assert dollars_by("term", rows, reply) == {36: 50, 60: 950}
-    assert "The limit on term 36 (5%) has no room for it." in reasons(reply).values()
+    response = build(scorer, rows, objective="max_return", limits={"term": {"36 months": 0.05}})
+    assert dollars_by("term", rows, response) == {36: 50, 60: 950}
+    assert "The limit on term 36 (5%) has no room for it." in reasons(response).values()
     assert any(
         "No listing has term 63" in text for text in build(scorer, rows, limits={"term": {"63": 0}}).warnings
     )
 
 
 def test_limits_that_leave_cash_are_named(scorer, rows):
-    reply = build(scorer, rows, limits={"term": 0.3, "grade": 0.9})
-    assert reply.cash == 400
-    assert "term 36 (30%), term 60 (30%)." in reply.cash_reason
+    response = build(scorer, rows, limits={"term": 0.3, "grade": 0.9})
+    assert response.cash == 400
+    assert "term 36 (30%), term 60 (30%)." in response.cash_reason
     assert "addr_state CA (1%)" in build(scorer, rows, limits={"addr_state": 0.01}).cash_reason
 
 
 def test_holdings_are_not_bought_again_and_count_toward_the_limits_that_they_can(scorer, rows, good):
     held = next(row for row in good if row["term"] == 36)
     limits = {"term": {"36": 0.55}, "addr_state": 0.9}
-    reply = build(scorer, rows, {"myNotes": [note_in(held, 1000)]}, limits=limits)
-    assert reasons(reply)[str(held["id"])] == "It is already held."
-    assert dollars_by("term", rows, reply)[36] == 100
-    assert any("$1,000.00 of holdings have no addr_state" in warning for warning in reply.warnings)
+    response = build(scorer, rows, {"myNotes": [note_in(held, 1000)]}, limits=limits)
+    assert reasons(response)[str(held["id"])] == "It is already held."
+    assert dollars_by("term", rows, response)[36] == 100
+    assert any("$1,000.00 of holdings have no addr_state" in warning for warning in response.warnings)
 
     over = build(scorer, rows, {"myNotes": [note_in(held, 3000)]}, limits=limits)
     assert dollars_by("term", rows, over)[36] == 0
@@ -277,47 +277,47 @@ def test_holdings_are_not_bought_again_and_count_toward_the_limits_that_they_can
 
 
 def test_no_listings_give_an_empty_order(scorer):
-    reply = build(scorer, {"loans": []}, frontier=True, limits={"grade": 0.5})
-    assert (reply.orders, reply.frontier, reply.simulation, reply.sharpe) == ([], [], None, None)
-    assert reply.cash_reason == "There is no usable listing."
+    response = build(scorer, {"loans": []}, frontier=True, limits={"grade": 0.5})
+    assert (response.orders, response.frontier, response.simulation, response.sharpe) == ([], [], None, None)
+    assert response.cash_reason == "There is no usable listing."
 
 
 def test_one_listing_gets_its_cap(scorer, good):
-    reply = build(scorer, good[:1], max_per_loan=110, frontier=True)
-    assert reply.invested == 100
-    assert "max_per_loan" in reply.cash_reason
-    assert len(reply.frontier) == 1
+    response = build(scorer, good[:1], max_per_loan=110, frontier=True)
+    assert response.invested == 100
+    assert "max_per_loan" in response.cash_reason
+    assert len(response.frontier) == 1
 
 
 @pytest.mark.parametrize(("budget", "invested"), [(10, 0), (25, 25), (49.99, 25), (74.99999999999, 50)])
 def test_a_small_budget_buys_the_whole_notes_that_it_covers(scorer, rows, budget, invested):
-    reply = build(scorer, rows, budget=budget)
-    assert reply.invested == invested
-    assert budget == 25 or "less than one $25 note" in reply.cash_reason
+    response = build(scorer, rows, budget=budget)
+    assert response.invested == invested
+    assert budget == 25 or "less than one $25 note" in response.cash_reason
 
 
 def test_nothing_is_bought_when_nothing_beats_the_risk_free_rate(scorer, rows):
-    reply = build(scorer, rows, risk_free_rate=0.4)
-    assert reply.orders == []
-    assert "No further loan is expected to beat the risk-free rate." in reply.cash_reason
+    response = build(scorer, rows, risk_free_rate=0.4)
+    assert response.orders == []
+    assert "No further loan is expected to beat the risk-free rate." in response.cash_reason
 
 
 def test_a_large_budget_buys_every_loan_that_beats_the_risk_free_rate_and_no_other(scorer, rows):
     rows = [row | {"fundedAmount": 0} for row in rows]
     results = score(scorer, read(rows), ScoreOptions(), "s").results
     rate = float(np.median([one.expected_return for one in results]))
-    reply = build(scorer, rows, budget=1e8, risk_free_rate=rate)
-    assert bought(reply).keys() == {one.id for one in results if one.expected_return > rate}
+    response = build(scorer, rows, budget=1e8, risk_free_rate=rate)
+    assert bought(response).keys() == {one.id for one in results if one.expected_return > rate}
 
 
 def test_repeated_nameless_broken_and_unfamiliar_listings_are_skipped_for_that(scorer, good):
     first, nameless, broken, long, filled = good[:5]
     rows = [first, first, nameless | {"id": None}, broken | {"intRate": "x"}, long | {"term": 48}]
     rows.append(filled | {"fundedAmount": filled["loanAmount"]})
-    reply = build(scorer, rows, max_per_loan=50)
-    assert bought(reply) == {str(first["id"]): 50}
+    response = build(scorer, rows, max_per_loan=50)
+    assert bought(response) == {str(first["id"]): 50}
     for skipped, words in zip(
-        reply.skipped, ["same id", "no id", "intRate", "extrapolate", "bids"], strict=True
+        response.skipped, ["same id", "no id", "intRate", "extrapolate", "bids"], strict=True
     ):
         assert words in skipped.reason
     accepted = build(scorer, rows, extrapolate=True, risk_free_rate=0)
@@ -326,9 +326,11 @@ def test_repeated_nameless_broken_and_unfamiliar_listings_are_skipped_for_that(s
 
 
 def test_a_field_that_the_model_had_to_do_without_is_reported(scorer, good):
-    reply = build(scorer, [row | {"dti": None, "empLength": 24} for row in good], risk_free_rate=0)
-    count = len(reply.allocations)
-    assert any(text.startswith(f"{count} of {count} loans have") and "dti" in text for text in reply.warnings)
+    response = build(scorer, [row | {"dti": None, "empLength": 24} for row in good], risk_free_rate=0)
+    count = len(response.allocations)
+    assert any(
+        text.startswith(f"{count} of {count} loans have") and "dti" in text for text in response.warnings
+    )
 
 
 def test_ids_that_an_order_would_spell_alike_are_bought_once(scorer, good):
@@ -351,12 +353,12 @@ def test_a_prosper_order_holds_only_biddable_listings_a_hundred_at_a_time(tmp_pa
     release = madeup.listings(600, platform="prosper")
     for listing in release["result"][::2]:
         listing["biddable"] = False
-    reply = build(
+    response = build(
         scorer, release, budget=3000, max_per_loan=25, extrapolate=True, limits={"prosper_rating": 0.5}
     )
-    assert [len(body["bid_requests"]) for body in reply.orders] == [100, 20]
+    assert [len(body["bid_requests"]) for body in response.orders] == [100, 20]
     closed = {str(listing["listing_number"]) for listing in release["result"][::2]}
-    assert {reasons(reply)[name] for name in closed} == {"It is not open for bids."}
+    assert {reasons(response)[name] for name in closed} == {"It is not open for bids."}
 
 
 def in_a_new_process(script, bundle, folder):
@@ -366,7 +368,7 @@ import sys
 from pathlib import Path
 from notepick.bundle.archive import loads
 from notepick.ingest import read_listings
-from notepick.portfolio.replies import build_portfolio
+from notepick.portfolio.responses import build_portfolio
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Scorer
 scorer, release = Scorer(loads(Path("bundle").read_bytes())), read_listings(Path("release").read_bytes())
@@ -379,9 +381,9 @@ def test_twenty_thousand_listings_on_ten_thousand_paths_fit_in_a_gigabyte(bundle
     many = [rows[place % 300] | {"id": place + 1} for place in range(20_000)]
     (tmp_path / "release").write_text(json.dumps(many))
     script = """
-reply = build_portfolio(scorer, release, None, PortfolioOptions(budget=1e7, max_per_loan=100), "p1")
+response = build_portfolio(scorer, release, None, PortfolioOptions(budget=1e7, max_per_loan=100), "p1")
 peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-print(len(reply.allocations), reply.simulation.paths, peak)
+print(len(response.allocations), response.simulation.paths, peak)
 """
     loans, paths, peak_kilobytes = map(int, in_a_new_process(script, bundle, tmp_path))
     assert (loans > 10_000, paths) == (True, 10_000)
@@ -413,10 +415,10 @@ def test_a_real_release_gives_a_valid_order(starter, real_data):
         json.loads((folder / name).read_bytes()) for name in ("api_2015.json", "owned_notes_2015.json")
     )
     left = {row["id"]: row["loanAmount"] - row["fundedAmount"] for row in release["loans"]}
-    for reply in (
+    for response in (
         build(starter, release, budget=2500),
         build(starter, release, notes, limits={"grade": 0.4}),
     ):
-        (body,) = reply.orders
-        assert sum(one["requestedAmount"] for one in body["orders"]) == reply.options.budget
+        (body,) = response.orders
+        assert sum(one["requestedAmount"] for one in body["orders"]) == response.options.budget
         assert all(one["requestedAmount"] <= left[one["loanId"]] for one in body["orders"])

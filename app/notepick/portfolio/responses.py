@@ -1,11 +1,10 @@
-"""Listings and options to the replies of `POST /v1/portfolio` and `POST /v1/simulate`."""
+"""Listings and options to the responses of `POST /v1/portfolio` and `POST /v1/simulate`."""
 
 from collections import Counter
 from itertools import chain
 from typing import TypedDict
 
 import numpy as np
-from msgspec.structs import replace
 
 from notepick.errors import InputError
 from notepick.ingest import Holdings
@@ -23,9 +22,9 @@ from notepick.schemas.portfolio import (
     FrontierPoint,
     PathOptions,
     PortfolioOptions,
-    PortfolioReply,
+    PortfolioResponse,
     SimulateOptions,
-    SimulateReply,
+    SimulateResponse,
     Skipped,
 )
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
@@ -45,7 +44,7 @@ class _Figures(TypedDict):
 
 def build_portfolio(
     scorer: Scorer, listings: Listings, holdings: Holdings | None, options: PortfolioOptions, id: str
-) -> PortfolioReply:
+) -> PortfolioResponse:
     loans, risk = listings.loans, scorer.bundle.risk
     hazard_multiplier(risk, options)  # refuses a missing scenario even if nothing is bought
     policy = None
@@ -63,10 +62,10 @@ def build_portfolio(
     )
     amounts, outcomes = choice.amounts, assessment.outcomes
     allocations, invested = _allocations(listings, assessment, amounts), float(amounts.sum())
-    reply = PortfolioReply(
+    response = PortfolioResponse(
         id=id,
         model=scorer.reference(options.model),
-        options=replace(options, max_per_loan=max_per_loan(options)),
+        options=options.model_copy(update={"max_per_loan": max_per_loan(options)}),
         policy=policy,
         warnings=[
             *_warnings(scorer, listings, assessment, amounts),
@@ -84,31 +83,38 @@ def build_portfolio(
         skipped=_skipped(listings, choice),
     )
     if options.frontier:
-        reply.frontier = [FrontierPoint(**_figures(outcomes, choice.moments, one)) for one in choice.frontier]
+        response.frontier = [
+            FrontierPoint(**_figures(outcomes, choice.moments, one)) for one in choice.frontier
+        ]
     if not invested:
-        return reply
+        return response
     simulation = simulate(loans, outcomes, amounts, risk, options)
 
     count = int(choice.offered.sum())
     even = choice.offered * (invested / count)
-    fewer = replace(options, paths=min(options.paths, max(EQUAL_WEIGHT_PATHS, EQUAL_WEIGHT_DRAWS // count)))
+    paths = min(options.paths, max(EQUAL_WEIGHT_PATHS, EQUAL_WEIGHT_DRAWS // count))
+    fewer = options.model_copy(update={"paths": paths})
     equal_weight = EqualWeight(
         loans=count,
         simulation=simulate(loans, outcomes, even, risk, fewer),
         **_figures(outcomes, choice.moments, even),
     )
-    return replace(
-        reply, simulation=simulation, equal_weight=equal_weight, **_figures(outcomes, choice.moments, amounts)
+    return response.model_copy(
+        update={
+            "simulation": simulation,
+            "equal_weight": equal_weight,
+            **_figures(outcomes, choice.moments, amounts),
+        }
     )
 
 
-def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOptions) -> SimulateReply:
+def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOptions) -> SimulateResponse:
     loans, risk, amounts = listings.loans, scorer.bundle.risk, _amounts(listings, options)
     assessment = scorer.assess(loans, options.model)
     moments = loan_moments(loans, assessment.outcomes, risk, options.risk_free_rate)
-    return SimulateReply(
+    return SimulateResponse(
         model=scorer.reference(options.model),
-        options=PathOptions(**{name: getattr(options, name) for name in PathOptions.__struct_fields__}),
+        options=PathOptions(**{name: getattr(options, name) for name in PathOptions.model_fields}),
         warnings=_warnings(scorer, listings, assessment, amounts),
         allocations=_allocations(listings, assessment, amounts),
         invested=round(float(amounts.sum()), 2),
@@ -149,7 +155,7 @@ def _amounts(listings: Listings, options: SimulateOptions) -> Floats:
 
 def _figures(outcomes: Outcomes, moments: Moments, amounts: Floats) -> _Figures:
     held = np.flatnonzero(amounts)
-    flows = amounts[held] @ expected_flows(*outcomes.take(held)) / amounts.sum()
+    flows = amounts[held] @ expected_flows(outcomes.take(held)) / amounts.sum()
     mean, volatility = mean_and_volatility(moments, amounts)
     return _Figures(
         expected_return=float(annual_irr(flows[None])[0]),
@@ -162,18 +168,16 @@ def _figures(outcomes: Outcomes, moments: Moments, amounts: Floats) -> _Figures:
 def _allocations(listings: Listings, assessment: Assessment, amounts: Floats) -> list[Allocation]:
     held, rows = np.flatnonzero(amounts), listings.valid_rows
     loans = listings.loans.take(held)
-    return list(
-        map(
-            Allocation,
-            [listings.ids[rows[place]] for place in held.tolist()],
-            amounts[held].tolist(),
-            loans.annual_rate.round(12).tolist(),
-            loans.term_months.tolist(),
-            loans.labels(loans.layout.roles["sub_grade"]),
-            assessment.default_probability[held].tolist(),
-            assessment.expected_return[held].tolist(),
-        )
-    )
+    columns = {
+        "id": [listings.ids[rows[place]] for place in held.tolist()],
+        "amount": amounts[held].tolist(),
+        "annual_rate": loans.annual_rate.round(12).tolist(),
+        "term_months": loans.term_months.tolist(),
+        "grade": loans.labels(loans.layout.roles["sub_grade"]),
+        "default_probability": assessment.default_probability[held].tolist(),
+        "expected_return": assessment.expected_return[held].tolist(),
+    }
+    return [Allocation(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
 def _mix(loans: Loans, amounts: Floats) -> dict[str, float]:
@@ -186,7 +190,7 @@ def _skipped(listings: Listings, choice: Choice) -> list[Skipped]:
     reasons = dict(zip(listings.valid_rows, choice.reasons, strict=True))
     for row, error in listings.errors.items():
         reasons[row] = f"It cannot be scored: {f'{error.field}: ' if error.field else ''}{error.message}"
-    return [Skipped(name, reasons[row]) for row, name in enumerate(listings.ids) if reasons[row]]
+    return [Skipped(id=name, reason=reasons[row]) for row, name in enumerate(listings.ids) if reasons[row]]
 
 
 def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amounts: Floats) -> list[str]:
