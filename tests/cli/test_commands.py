@@ -74,10 +74,12 @@ def test_text_from_a_file_stays_text(notepick, tmp_path, output_format):
         (["score", "."], "directory"),
         (["score", "bad.json"], "intRate"),
         (["score", "bad.json", "--format", "csv"], "intRate"),
-        (["score", RELEASE, "--precision", "100%"], "--precision: It must be < 1"),
+        (["score", RELEASE, "--precision", "100%"], "--precision must be less than 100%"),
         (["score", RELEASE, "--version", "none"], "models list"),
-        (["portfolio", RELEASE, "--budget", "100", "--limit", "term=15"], "--limit: Write 15% or 0.15"),
-        (["portfolio", RELEASE, "--budget", "100", "--limit", "term=150%"], "--limit: It must be <= 1"),
+        (
+            ["portfolio", RELEASE, "--budget", "100", "--limit", "term=150%"],
+            "--limit (term) must be at most 100%",
+        ),
         (["portfolio", RELEASE, "--budget", "100", "--filter", "grade"], "sub_grade=B1..D5"),
         (["portfolio", RELEASE, "--budget", "100", "--stress", "war"], "recession"),
         (["train", "absent.csv"], "absent.csv"),
@@ -106,7 +108,8 @@ def test_shares_may_be_percentages_and_dollars_may_have_commas(notepick):
         ("--precision", "93", "93% or 0.93"),
         ("--risk-free-rate", "nan", "15%"),
         ("--max-per-loan", "5.000", "5,000.00"),
-        ("--max-per-loan", "50,5", "5,000.00"),
+        ("--max-per-loan", "50%", "amount"),
+        ("--limit", "term=15", "15% or 0.15"),
     ],
 )
 def test_a_number_that_could_be_misread_is_refused_with_the_remedy(notepick, option, text, remedy):

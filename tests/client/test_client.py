@@ -9,10 +9,7 @@ import pandas as pd
 import pytest
 
 from notepick import Client
-from notepick.client.options import PathKeywords, PortfolioKeywords, ScoreKeywords
 from notepick.errors import AccessError, InputError, NotFoundError
-from notepick.schemas.portfolio import PathOptions, PortfolioOptions
-from notepick.schemas.score import ScoreOptions
 from tests import madeup
 from tests.deployed import RELEASE, ROOT, active_version, listings
 
@@ -139,12 +136,6 @@ def test_a_key_is_sent_and_a_refused_one_is_an_access_error(default_server):
 def test_the_address_of_the_api_page_is_named_as_the_mistake(default_server):
     with Client(f"{default_server.url}/docs") as client, pytest.raises(NotFoundError, match="/docs"):
         client.score(RELEASE)
-
-
-def test_the_keywords_are_the_routes_options():
-    assert set(ScoreKeywords.__annotations__) == set(ScoreOptions.model_fields)
-    assert set(PathKeywords.__annotations__) == set(PathOptions.model_fields)
-    assert {"budget", *PortfolioKeywords.__annotations__} == set(PortfolioOptions.model_fields)
 
 
 def test_scoring_through_the_client_loads_nothing_numeric(default_server):

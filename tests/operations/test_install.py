@@ -73,5 +73,5 @@ def test_serving_loads_nothing_that_only_training_needs(tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    program = "import sys; from notepick.cli import build_app; build_app(); print(*sys.modules)"
+    program = "import sys; import notepick.cli; print(*sys.modules)"
     assert not set(run(sys.executable, "-c", program).split()) & {"numpy", "sqlalchemy", "fastapi", "httpx"}

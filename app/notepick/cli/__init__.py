@@ -5,45 +5,40 @@ import sys
 
 import typer
 
-from notepick.cli import backtest, evaluate, keys, models, portfolio, records, score, serve, study, train
+from notepick.cli import admin, models, portfolio, research, score, serve, train
 from notepick.cli.output import note
 from notepick.errors import NotepickError
 
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        help="Default probabilities, expected returns and portfolios for peer-to-peer loans.",
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
-    for command in (
-        serve.serve,
-        score.score,
-        portfolio.portfolio,
-        train.train,
-        evaluate.evaluate,
-        backtest.backtest,
-        study.study,
-        serve.prepare,
-    ):
-        # Left to itself, the list of commands cuts a summary short.
-        app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
-    for name, group in {"models": models, "keys": keys, "records": records}.items():
-        commands = typer.Typer(help=group.__doc__, no_args_is_help=True)
-        for verb, command in group.COMMANDS.items():
-            commands.command(verb)(command)
-        app.add_typer(commands, name=name)
-    return app
+app = typer.Typer(
+    help="Default probabilities, expected returns and portfolios for peer-to-peer loans.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    serve.serve,
+    score.score,
+    portfolio.portfolio,
+    train.train,
+    research.evaluate,
+    research.backtest,
+    research.study,
+    serve.prepare,
+):
+    # Left to itself, the list of commands cuts a summary short.
+    app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
+for group in (models.app, admin.keys, admin.records):
+    app.add_typer(group, no_args_is_help=True)
 
 
 def main() -> None:
+    """Run the command line. A failure that the user can act on is one line, without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # CSV writes its own line ends, and a narrow code page must not stop the output half way.
         sys.stdout.reconfigure(newline="\n", errors="backslashreplace")
     try:
-        build_app()(prog_name="notepick")
+        app(prog_name="notepick")
     except NotepickError as error:
         note(f"Error: {error}")
         sys.exit(1)

@@ -1,18 +1,21 @@
-"""List, inspect, promote, export and import versions."""
+"""`notepick models`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from notepick.cli import options
-from notepick.cli.output import percent, print_json, print_table, say
+from notepick.cli.output import figure, percent, print_json, print_table, say
 from notepick.schemas.service import DriftOptions, Version
 from notepick.schemas.validation import Source, ValidationReport
+
+app = Typer(name="models", help="List, inspect, promote, export and import versions.")
 
 Name = Annotated[str, Argument(metavar="VERSION", help="As `notepick models list` names it.")]
 
 
+@app.command("list")
 def list_all(output_format: options.TableOrJson = "table") -> None:
     """List the stored versions, newest first."""
     from notepick.services.versions import list_versions
@@ -21,21 +24,14 @@ def list_all(output_format: options.TableOrJson = "table") -> None:
         listed = list_versions(service.database)
     if output_format == "json":
         return print_json(listed)
-    rows = (
-        [
-            v.version,
-            v.platform,
-            "yes" * v.active,
-            v.origin,
-            f"{v.loans:,}",
-            v.issued_through,
-            f"{v.auc['blend']:.3f}",
-        ]
+    rows = [
+        [v.version, v.platform, "yes" * v.active, v.origin, v.loans, v.issued_through, figure(v.auc["blend"])]
         for v in listed.versions
-    )
-    print_table(["version", "platform", "active", "origin", ">loans", "through", ">blend AUC"], rows)
+    ]
+    print_table(rows, ["version", "platform", "active", "origin", "loans", "through", "blend AUC"])
 
 
+@app.command()
 def show(version: Name, output_format: options.TableOrJson = "table") -> None:
     """Show what a version learnt from, and how each of its models did."""
     from notepick.services.versions import describe_version
@@ -44,10 +40,11 @@ def show(version: Name, output_format: options.TableOrJson = "table") -> None:
         detail = describe_version(service.database, version)
     if output_format == "json":
         return print_json(detail)
-    print_evidence(detail.evidence)
+    print_validation(detail.evidence)
     print_status(detail)
 
 
+@app.command()
 def promote(version: Name) -> None:
     """Make a version the active one. To roll back, promote an older one."""
     from notepick.services.versions import promote_version
@@ -56,6 +53,7 @@ def promote(version: Name) -> None:
         print_status(promote_version(service.database, service.scorers.named(version)))
 
 
+@app.command()
 def export(
     version: Name,
     file: Annotated[Path | None, Argument(dir_okay=False, help="By default VERSION.notepick.")] = None,
@@ -70,9 +68,8 @@ def export(
     say(f"Wrote {file}.")
 
 
-def import_file(
-    file: Path, promote: Annotated[bool, Option("--promote", help="Make it active at once.")] = False
-) -> None:
+@app.command("import")
+def import_file(file: Path, promote: options.Promote = False) -> None:
     """Check a bundle file and store it."""
     from notepick.services.versions import store_version
 
@@ -80,6 +77,7 @@ def import_file(
         print_status(store_version(service.database, options.read_file(file, service), "imported", promote))
 
 
+@app.command()
 def drift(
     version: Name,
     listings: Annotated[int | None, Option(help="How many recent listings; by default 2,000.")] = None,
@@ -89,13 +87,12 @@ def drift(
     from notepick.services.drift import drift_report
 
     with options.opened_service() as service:
-        report = drift_report(service, version, options.checked(DriftOptions, listings=listings))
+        report = drift_report(service, version, options.checked(DriftOptions, {"listings": listings}))
     if output_format == "json":
         return print_json(report)
     shifts = [report.score, *report.fields]
-    rows = ([s.label, f"{s.known:,}", f"{s.psi:.3f}", s.verdict] for s in shifts if s.psi is not None)
-    print_table(["field", ">listings", ">PSI", "verdict"], rows)
-    say()
+    rows = [[s.label, s.known, figure(s.psi), s.verdict] for s in shifts if s.psi is not None]
+    print_table(rows, ["field", "listings", "PSI", "verdict"])
     say(f"Verdict on {report.listings:,} recent listings: {report.verdict.replace('_', ' ')}.")
 
 
@@ -106,29 +103,25 @@ def print_sources(sources: list[Source]) -> None:
             say(f"  {rows:,} left out: {reason}")
 
 
-def print_evidence(evidence: ValidationReport) -> None:
-    print_sources(evidence.sources)
-    terms = ", ".join(map(str, evidence.terms))
-    say(f"{evidence.loans:,} loans, issued from {evidence.issued_from} to {evidence.issued_through}.")
-    say(f"{len(evidence.fields)} fields are used, and terms of {terms} months.")
-    say(f"{percent(evidence.recovery_rate)} of a defaulted balance is recovered.")
-    say()
+def print_validation(report: ValidationReport) -> None:
+    print_sources(report.sources)
+    say(f"{report.loans:,} loans, issued from {report.issued_from} to {report.issued_through}.")
+    say(f"{len(report.fields)} fields are used, and terms of {', '.join(map(str, report.terms))} months.")
+    say(f"{percent(report.recovery_rate)} of a defaulted balance is recovered.")
     print_table(
-        ["out of fold", ">loans", "through", ">AUC", ">grade's AUC", ">Brier", ">predicted", ">defaulted"],
-        (
-            [
-                name,
-                f"{model.loans:,}",
-                model.trained_through,
-                *("-" if x is None else f"{x:.3f}" for x in (model.auc, model.grade_auc, model.brier)),
-                percent(model.mean_probability),
-                percent(model.default_rate),
-            ]
-            for name, model in evidence.models.items()
-        ),
+        {
+            "out of fold": name,
+            "loans": f"{model.loans:,}",
+            "through": model.trained_through,
+            "AUC": figure(model.auc),
+            "grade's AUC": figure(model.grade_auc),
+            "Brier": figure(model.brier),
+            "predicted": percent(model.mean_probability),
+            "defaulted": percent(model.default_rate),
+        }
+        for name, model in report.models.items()
     )
-    say()
-    for remark in evidence.notes:
+    for remark in report.notes:
         say(f"Note: {remark}")
 
 
@@ -138,13 +131,3 @@ def print_status(version: Version) -> None:
     else:
         say(f"Version {version.version} is stored for {version.platform}. To make it the active one:")
         say(f"  notepick models promote {version.version}")
-
-
-COMMANDS: options.Commands = {
-    "list": list_all,
-    "show": show,
-    "promote": promote,
-    "export": export,
-    "import": import_file,
-    "drift": drift,
-}

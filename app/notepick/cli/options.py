@@ -1,15 +1,14 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-from notepick.cli.typed import dollars, fraction
 from notepick.errors import InputError
+from notepick.schemas.options import OptionsT, parse_options
 from notepick.schemas.score import ModelName
 from notepick.settings import read_settings
 
@@ -17,26 +16,46 @@ if TYPE_CHECKING:
     from notepick.services.service import Service
     from notepick.storage.database import Database
 
-_Options = TypeVar("_Options", bound=BaseModel)
 
-Commands = dict[str, Callable[..., None]]
+def _parse_number(text: str, hint: str, option: str | None = None) -> tuple[float, bool]:
+    """5,000 is five thousand, and 5.000 is refused as ambiguous."""
+    from notepick.platforms.cells import Style, parse_number
+
+    try:
+        return parse_number(text, Style("." if "," in text else None))
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a clear number. Write {hint}.", param_hint=option) from None
+
+
+def parse_amount(text: str) -> float:
+    value, is_percent = _parse_number(text, "5000 or 5,000.00")
+    if is_percent:
+        raise BadParameter("Write an amount of money, not a percentage.")
+    return value
+
+
+def parse_share(text: str | float, option: str | None = None) -> float:
+    value, is_percent = _parse_number(str(text), "0.15 or 15%", option)
+    if value > 1 and not is_percent:
+        raise BadParameter(f"Write {value:g}% or {value / 100:g}.", param_hint=option)
+    return round(value / 100, 12) if is_percent else value  # 14.3 / 100 is not the float 0.143
 
 
 def share(help: str) -> Any:
-    return Option(parser=fraction, metavar="SHARE", help=help)
+    return Option(parser=parse_share, metavar="SHARE", help=help)
 
 
 def money(help: str) -> Any:
-    return Option(parser=dollars, metavar="DOLLARS", help=help)
+    return Option(parser=parse_amount, metavar="AMOUNT", help=help)
 
 
-ListingsFile = Annotated[
-    Path, Argument(metavar="FILE", help="Listings, as the platform or a spreadsheet saved them.")
-]
+def file_option(help: str) -> Any:
+    return Option(metavar="FILE", dir_okay=False, help=help)
+
+
+ListingsFile = Annotated[Path, Argument(metavar="FILE", help="Listings, as the platform gave them.")]
 HistoryFiles = Annotated[list[Path], Argument(metavar="HISTORY...", help="Issued loans with their outcomes.")]
-Format = Annotated[
-    Literal["table", "json", "csv"], Option("--format", help="json is what the HTTP route returns.")
-]
+Format = Annotated[Literal["table", "json", "csv"], Option("--format", help="json is the API's response.")]
 TableOrJson = Annotated[Literal["table", "json"], Option("--format")]
 Model = Annotated[ModelName, Option(help="The model that scores.")]
 VersionName = Annotated[str | None, Option("--version", help="By default the active one.")]
@@ -44,34 +63,28 @@ PlatformName = Annotated[str | None, Option("--platform", help="By default known
 Beta = Annotated[float | None, Option(help="The weight of a default against a repaid loan.")]
 Precision = Annotated[float | None, share("The share of chosen loans to be repaid, such as 0.95 or 95%.")]
 Extrapolate = Annotated[bool, Option("--extrapolate", help="Accept terms that the version never saw.")]
-AsOf = Annotated[
-    str | None, Option(metavar="YYYY-MM", help="The month of the statuses; by default inferred.")
-]
+AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="The statuses' month; by default inferred.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same results.")]
+Promote = Annotated[bool, Option("--promote", help="Make the version active at once.")]
 
 
-def checked(kind: type[_Options], **given: object) -> _Options:
-    """The route's own schema checks a command's options. None leaves one at its default."""
-    try:
-        return kind.model_validate({k: v for k, v in given.items() if v is not None})
-    except ValidationError as error:
-        problem, place = error.errors()[0]["msg"], str(error.errors()[0]["loc"][0])
-        option = place.replace("_", "-")
-        option = {"limits": "limit", "filters": "filter"}.get(option, option)
-        raise InputError(f"--{option}: {problem}." if place else problem) from None
+def checked(schema: type[OptionsT], parameters: Mapping[str, object]) -> OptionsT:
+    """Validate those of a command's parameters that are the schema's fields, as the route would."""
+    given = {name: value for name, value in parameters.items() if name in schema.model_fields}
+    flags = {"limits": "limit", "filters": "filter"}
+    return parse_options(schema, given, lambda name: "--" + flags.get(name, name).replace("_", "-"))
 
 
 def check_output(option: str, path: Path | None, inputs: Iterable[Path | None]) -> None:
-    """Called before the work, so that a slip costs neither the run nor one of its inputs."""
-    if path is None:
-        return
-    if not path.parent.is_dir():
+    """Refuse an output path before the work, so that a slip costs neither the run nor an input."""
+    if path and not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} for {option}.")
-    if path.exists() and any(given and path.samefile(given) for given in inputs):
+    if path and path.exists() and any(given and path.samefile(given) for given in inputs):
         raise InputError(f"{option} would overwrite the input {path}.")
 
 
 def read_file(path: Path, service: "Service") -> bytes:
-    """No more is read than shows the file to be too large."""
+    """Read a file, or just enough of it to show that it is too large."""
     with path.open("rb") as file:
         payload = file.read(service.limits.body_bytes + 1)
     service.limits.check_body(len(payload))

@@ -2,11 +2,13 @@
 
 import csv
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any
 
 from pydantic_core import to_json
+
+from notepick.progress import Progress
 
 
 def printable(text: str) -> str:
@@ -21,61 +23,57 @@ def note(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
+def figure(value: float | None, spec: str = "z.3f") -> str:
+    return "-" if value is None else format(value, spec)
+
+
 def percent(fraction: float | None, places: int = 1) -> str:
-    return "-" if fraction is None else f"{fraction:.{places}%}"
+    return figure(fraction, f"z.{places}%")
 
 
 def print_json(response: object) -> None:
-    """A Struct, or JSON that is already encoded."""
+    """Print a response, or JSON that is already encoded."""
     sys.stdout.flush()
     sys.stdout.buffer.write((response if isinstance(response, bytes) else to_json(response)) + b"\n")
     sys.stdout.flush()
 
 
-def write_csv(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
-    """Write rows as CSV in which no text becomes a spreadsheet formula. None is an empty cell."""
-    csv.writer(out).writerows([_inert(cell) if isinstance(cell, str) else cell for cell in r] for r in rows)
-
-
-def _inert(text: str) -> str:
-    """A leading apostrophe makes a spreadsheet show the cell as text."""
-    risky = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" + text if risky else text
-
-
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
-    write_csv(sys.stdout, ([printable(c) if isinstance(c, str) else c for c in row] for row in rows))
+    """Print rows as CSV in which no text becomes a spreadsheet formula. None is an empty cell."""
+    csv.writer(sys.stdout).writerows([_as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A heading that begins with ">" aligns its column to the right."""
-    lines = [[name.lstrip(">") for name in header]]
-    lines += [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
-    # One long cell may overflow its column, rather than widen every row.
-    widths = [min(max(map(len, column)), 48) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    pads = [str.rjust if name.startswith(">") else str.ljust for name in header]
-    for line in lines:
-        print(
-            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
-        )
+def _as_text(cell: str) -> str:
+    """A leading apostrophe makes a spreadsheet show the cell as text."""
+    return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+
+
+def print_table(rows: Any, columns: Sequence[str] | None = None) -> None:
+    """Print a DataFrame, or the rows for one, and a blank line. The first column names each row."""
+    from pandas import DataFrame
+
+    table = DataFrame(rows, columns=columns, dtype=object).fillna("-").map(str).map(printable)
+    if not table.empty:
+        table = table.set_index(table.columns[0]).rename_axis(index=None, columns=table.columns[0])
+        print(table.to_string(col_space=[len(name) + 1 for name in table], max_colwidth=60), end="\n\n")
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A callback of (step, done, total): a bar for each step on a terminal, and otherwise a line."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+def progress_bars() -> Iterator[Progress]:
+    """Show a bar for each step on a terminal, and otherwise a line."""
+    from rich import console, progress
 
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    tasks: dict[str, TaskID] = {}
-    with Progress(*columns, TimeElapsedColumn(), console=console, disable=not console.is_terminal) as bars:
+    stderr = console.Console(stderr=True)
+    tasks: dict[str, progress.TaskID] = {}
+    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    with progress.Progress(
+        *columns, progress.TimeElapsedColumn(), console=stderr, disable=not stderr.is_terminal
+    ) as bars:
 
         def advance(step: str, done: int, total: int) -> None:
             if step not in tasks:
                 tasks[step] = bars.add_task(printable(step))
-                if not console.is_terminal:
+                if not stderr.is_terminal:
                     note(f"{step}...")
             bars.update(tasks[step], completed=done, total=total)
 

@@ -5,12 +5,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import msgspec
-from typer import BadParameter, Option
+from pydantic_core import to_json
+from typer import Context, Option
 
 from notepick.cli import options
-from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
-from notepick.cli.typed import fraction
+from notepick.cli.output import figure, note, percent, print_csv, print_json, print_table, say
 from notepick.errors import InputError
 from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioResponse
 
@@ -19,6 +18,7 @@ _LIMITS = "addr_state=0.15 for any one state, or term:60=0.3 for one value"
 
 
 def portfolio(
+    context: Context,
     file: options.ListingsFile,
     budget: Annotated[float, options.money("The most to invest.")],
     objective: Literal["max_sharpe", "max_return"] = "max_sharpe",
@@ -30,9 +30,7 @@ def portfolio(
     limits: Annotated[
         list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=f"{_LIMITS}. Repeatable.")
     ] = None,
-    holdings: Annotated[
-        Path | None, Option(metavar="FILE", help="The platform's owned-notes response.")
-    ] = None,
+    holdings: Annotated[Path | None, options.file_option("The notes that you already own.")] = None,
     model: options.Model = "blend",
     beta: options.Beta = None,
     precision: options.Precision = None,
@@ -42,37 +40,17 @@ def portfolio(
     risk_free_rate: Annotated[float | None, options.share("Yearly; by default 3%.")] = None,
     paths: Annotated[int | None, Option(help="Of the simulation; by default 10,000.")] = None,
     seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
-    stress: Annotated[str | None, Option(help="A multiplier of default hazards, or recession.")] = None,
+    stress: Annotated[str | None, Option(help="A multiplier of defaults, or recession.")] = None,
     frontier: Annotated[bool, Option("--frontier", help="Add the efficient frontier.")] = False,
-    orders: Annotated[
-        Path | None, Option(metavar="FILE", dir_okay=False, help="Write a JSON list of the order bodies.")
-    ] = None,
+    orders: Annotated[Path | None, options.file_option("Write a JSON list of the order bodies.")] = None,
     output_format: options.Format = "table",
 ) -> None:
     """Choose what to buy with a budget, in whole $25 notes. No order is placed."""
     from notepick.services.portfolios import build
     from notepick.services.records import Caller, new_request_id, save_records
 
-    chosen = options.checked(
-        PortfolioOptions,
-        budget=budget,
-        objective=objective,
-        max_per_loan=max_per_loan,
-        max_volatility=max_volatility,
-        filters=parse_filters(filters or []),
-        limits=parse_limits(limits or []),
-        model=model,
-        beta=beta,
-        precision=precision,
-        version=version,
-        platform=platform,
-        extrapolate=extrapolate,
-        risk_free_rate=risk_free_rate,
-        paths=paths,
-        seed=seed,
-        stress=parse_stress(stress),
-        frontier=frontier,
-    )
+    parsed = {"filters": parse_filters(filters or []), "limits": parse_limits(limits or [])}
+    chosen = options.checked(PortfolioOptions, context.params | parsed)
     options.check_output("--orders", orders, [file, holdings])
     with options.opened_service() as service:
         held = options.read_file(holdings, service) if holdings else None
@@ -81,7 +59,7 @@ def portfolio(
             save_records(service.database, [answer.record])
     response = answer.response
     if orders:
-        orders.write_bytes(msgspec.json.format(msgspec.json.encode(response.orders)) + b"\n")
+        orders.write_bytes(to_json(response.orders, indent=2) + b"\n")
     if output_format == "json":
         return print_json(answer.json)
     if output_format == "csv":
@@ -96,14 +74,6 @@ def portfolio(
             say("Add --orders FILE to write the order bodies.")
     for warning in response.warnings:
         note(f"Warning: {warning}")
-
-
-def parse_stress(text: str | None) -> float | str | None:
-    if text is None or text == "recession":
-        return text
-    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text):
-        raise InputError(f"--stress: {text!r} is neither a multiplier, such as 2, nor recession.")
-    return float(text)
 
 
 def parse_filters(texts: list[str]) -> dict[str, dict[str, object]]:
@@ -132,70 +102,53 @@ def parse_limits(texts: list[str]) -> dict[str, Any]:
     for text in texts:
         if not (match := re.fullmatch(r"\s*([^:=]+?)(?::([^=]+?))?\s*=\s*([0-9]*\.?[0-9]+%?)\s*", text)):
             raise InputError(f"{text!r} is not a limit. Write it as {_LIMITS}.")
-        name, value, share = match[1], match[2], _limit_share(match[3])
+        name, value, share = match[1], match[2], options.parse_share(match[3], "--limit")
         if name in limits and (value is None or not isinstance(limits[name], dict) or value in limits[name]):
-            raise InputError(
-                f"{text!r} overlaps another limit on {name}. Give one share, or one for each value."
-            )
+            raise InputError(f"{text!r} overlaps another limit on {name}. Give one share for each value.")
         limits[name] = share if value is None else {**limits.get(name, {}), value: share}
     return limits
 
 
-def _limit_share(text: str) -> float:
-    try:
-        return fraction(text)
-    except BadParameter as error:
-        raise InputError(f"--limit: {error.message}") from None
-
-
 def _print_portfolio(response: PortfolioResponse) -> None:
+    print_table(
+        {
+            "id": loan.id,
+            "amount": f"${loan.amount:,.0f}",
+            "grade": loan.grade,
+            "term": loan.term_months,
+            "rate": percent(loan.annual_rate),
+            "default": percent(loan.default_probability),
+            "return": percent(loan.expected_return),
+        }
+        for loan in response.allocations
+    )
     if response.allocations:
-        rows = (
-            [
-                one.id,
-                f"${one.amount:,.0f}",
-                one.grade,
-                one.term_months,
-                *map(percent, (one.annual_rate, one.default_probability, one.expected_return)),
-            ]
-            for one in response.allocations
-        )
-        print_table(["id", ">amount", "grade", ">term", ">rate", ">default", ">return"], rows)
-        say()
-        header = ["", ">expected return", ">volatility", ">Sharpe", ">5% to 95% of paths", ">chance of loss"]
-        print_table(
-            header, [_summary("this portfolio", response), _summary("equal weight", response.equal_weight)]
-        )
+        print_table([_summary("this portfolio", response), _summary("equal weight", response.equal_weight)])
         say("Expect somewhat less: an optimiser picks the model's errors too.")
-        say()
-    if response.frontier:
-        points = (
-            [percent(p.volatility, 2), percent(p.expected_return, 2), f"{p.sharpe:.2f}"]
-            for p in response.frontier
-        )
-        print_table([">frontier: volatility", ">expected return", ">Sharpe"], points)
-        say()
-    if response.skipped:
-        reasons = Counter(skipped.reason for skipped in response.skipped).most_common(10)
-        print_table([">not bought", "commonest reasons"], ([count, reason] for reason, count in reasons))
-        say()
+    points = [
+        [percent(point.volatility, 2), percent(point.expected_return, 2), figure(point.sharpe, "z.2f")]
+        for point in response.frontier or ()
+    ]
+    print_table(points, ["frontier: volatility", "expected return", "Sharpe"])
+    for reason, count in Counter(skipped.reason for skipped in response.skipped).most_common(10):
+        say(f"{count:,} not bought: {reason}")
     if response.simulation and response.simulation.stress:
-        say(f"The paths are under stress: default hazards times {response.simulation.stress:.3g}.")
+        say(f"The paths are under stress: defaults times {response.simulation.stress:.3g}.")
     say(f"${response.invested:,.0f} in {len(response.allocations):,} loans, with ${response.cash:,.2f} left.")
     if response.cash_reason:
         say(response.cash_reason)
     say(f"Stored as {response.id}, by version {response.model.version}.")
 
 
-def _summary(name: str, result: PortfolioResponse | EqualWeight | None) -> list[str]:
+def _summary(name: str, result: PortfolioResponse | EqualWeight | None) -> dict[str, str]:
     if result is None or result.simulation is None:
-        return [name, *"-" * 5]
+        return {"": name}
     low, high = (percent(result.simulation.quantiles[level]) for level in ("0.05", "0.95"))
-    risk = [percent(result.volatility), f"{result.sharpe:.2f}"]
-    return [
-        name,
-        percent(result.expected_return),
-        *risk,
-        f"{low} to {high}",
-        percent(result.simulation.loss_probability),
-    ]
+    return {
+        "": name,
+        "expected return": percent(result.expected_return),
+        "volatility": percent(result.volatility),
+        "Sharpe": figure(result.sharpe, "z.2f"),
+        "5% to 95% of paths": f"{low} to {high}",
+        "chance of loss": percent(result.simulation.loss_probability),
+    }

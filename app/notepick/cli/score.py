@@ -1,35 +1,25 @@
 """`notepick score`."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from notepick.cli import options
 from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
 from notepick.schemas.score import Result, ScoreOptions, ScoreResponse
 
-_COLUMNS = (
-    "id",
-    "default_probability",
-    "recommend",
-    "expected_return",
-    "annual_rate",
-    "term_months",
-    "grade",
-)
-
 
 def score(
+    context: Context,
     file: options.ListingsFile,
     model: options.Model = "blend",
     beta: options.Beta = None,
     precision: options.Precision = None,
     version: options.VersionName = None,
     platform: options.PlatformName = None,
-    explain: Annotated[
-        bool, Option("--explain", help="Add volatility and the reasons for the risk.")
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Add volatility and the reasons.")] = False,
     extrapolate: options.Extrapolate = False,
     output_format: options.Format = "table",
 ) -> None:
@@ -40,16 +30,7 @@ def score(
     from notepick.services.records import Caller, new_request_id, save_records
     from notepick.services.scoring import score_file, score_payload
 
-    chosen = options.checked(
-        ScoreOptions,
-        model=model,
-        beta=beta,
-        precision=precision,
-        version=version,
-        platform=platform,
-        explain=explain,
-        extrapolate=extrapolate,
-    )
+    chosen = options.checked(ScoreOptions, context.params)
     with options.opened_service() as service:
         if output_format == "csv":
             return _stream_csv(score_file(service, file, chosen), explain)
@@ -57,57 +38,51 @@ def score(
         if answer.record:
             save_records(service.database, [answer.record])
     if output_format == "json":
-        print_json(answer.json)
-    else:
-        _print_scores(answer.response, explain)
+        return print_json(answer.json)
+    _print_scores(answer.response, explain)
 
 
 def _stream_csv(responses: Iterable[ScoreResponse], explain: bool) -> None:
-    header: list[list[str]] = [
-        [*_COLUMNS, *(["volatility", "reasons"] if explain else []), "warnings", "error"]
-    ]
+    columns = ["id", "default_probability", "recommend", "expected_return", "annual_rate", "term_months"]
+    columns += ["grade", *(["volatility", "reasons"] if explain else []), "warnings", "error"]
     warned: set[str] = set()
-    for response in responses:
-        print_csv(header)
-        header = []
-        print_csv(
-            [
-                *(getattr(result, column) for column in _COLUMNS),
-                *([result.volatility, _reasons(result)] if explain else []),
-                " ".join(result.warnings or ()),
-                _error(result),
-            ]
-            for result in response.results
-        )
+    for index, response in enumerate(responses):
+        if index == 0:
+            print_csv([columns])
+        print_csv(map(itemgetter(*columns), map(_csv_row, response.results)))
         for warning in response.warnings:
             if warning not in warned:
                 warned.add(warning)
                 note(f"Warning: {warning}")
-    print_csv(header)
+
+
+def _csv_row(result: Result) -> dict[str, object]:
+    warnings = " ".join(result.warnings or ())
+    return vars(result) | {"reasons": _reasons(result), "warnings": warnings, "error": _error(result)}
 
 
 def _print_scores(response: ScoreResponse, explain: bool) -> None:
-    marks: dict[str, int] = {}  # most rows share their warnings, so each is printed once, below the table
+    footnotes: dict[str, int] = {}  # most rows share their warnings, so each is printed once
     rows = []
     for result in response.results:
-        numbers = [str(marks.setdefault(warning, len(marks) + 1)) for warning in result.warnings or ()]
-        rates = result.annual_rate, result.default_probability, result.expected_return
-        rows.append(
-            [
-                result.id,
-                result.grade,
-                result.term_months,
-                *map(percent, rates),
-                "yes" if result.recommend else "-" if result.error else "no",
-                _error(result) or ",".join(numbers),
-                *([percent(result.volatility), _reasons(result)] if explain else []),
-            ]
-        )
-    header = ["id", "grade", ">term", ">rate", ">default", ">return", "recommend", "notes"]
-    print_table(header + ([">volatility", "reasons"] if explain else []), rows)
-    say()
-    for warning, number in marks.items():
-        say(f"{number}. {warning}")
+        remarks = [_error(result)] if result.error else result.warnings or []
+        row = {
+            "id": result.id,
+            "grade": result.grade,
+            "term": result.term_months,
+            "rate": percent(result.annual_rate),
+            "default": percent(result.default_probability),
+            "return": percent(result.expected_return),
+            "recommend": {True: "yes", False: "no", None: None}[result.recommend],
+            "notes": ",".join(str(footnotes.setdefault(text, len(footnotes) + 1)) for text in remarks),
+        }
+        rows.append(row | {"volatility": percent(result.volatility)} if explain else row)
+    print_table(rows)
+    for result in response.results:
+        if result.reasons:
+            say(f"{result.id}: {_reasons(result)}")
+    for text, number in footnotes.items():
+        say(f"{number}. {text}")
     model, policy = response.model, response.policy
     picked = sum(result.recommend is True for result in response.results)
     total = len(response.results)

@@ -4,10 +4,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from notepick.cli import options
-from notepick.cli.models import print_evidence, print_status
+from notepick.cli.models import print_status, print_validation
 from notepick.cli.output import progress_bars, say
 from notepick.errors import InputError, UnavailableError
 
@@ -15,13 +13,10 @@ from notepick.errors import InputError, UnavailableError
 def train(
     history: options.HistoryFiles,
     as_of: options.AsOf = None,
-    promote: Annotated[bool, Option("--promote", help="Make the new version active at once.")] = False,
-    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same models.")] = 0,
+    promote: options.Promote = False,
+    seed: options.Seed = 0,
     platform: options.PlatformName = None,
-    output: Annotated[
-        Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Write the bundle here instead of storing it."),
-    ] = None,
+    output: Annotated[Path | None, options.file_option("Write the version here, and store nothing.")] = None,
 ) -> None:
     """Train a new version on loan histories. It answers by default only once promoted."""
     from notepick.bundle.archive import dumps
@@ -35,7 +30,7 @@ def train(
     with nullcontext() if output else options.opened_service() as service:
         with progress_bars() as progress:
             bundle = train_bundle(history, platform, as_of, seed, progress)
-        print_evidence(bundle.evidence)
+        print_validation(bundle.evidence)
         archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")
         if service is None:
             write_bundle(path, archive)
@@ -44,6 +39,4 @@ def train(
             print_status(store_version(service.database, archive, "trained", promote))
         except UnavailableError as error:
             write_bundle(path, archive)
-            raise UnavailableError(
-                f"{error}. The bundle is in {path}, for `notepick models import`."
-            ) from error
+            raise UnavailableError(f"{error}. The version is in {path}, to import later.") from error

@@ -1,6 +1,5 @@
 """What a caller has in hand, as the bytes that the server reads."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -10,9 +9,11 @@ from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
 import msgspec
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from notepick.errors import InputError
+from notepick.schemas.options import parse_options
 
 
 @runtime_checkable
@@ -29,6 +30,7 @@ Payload = Mapping[str, Any] | Sequence[Mapping[str, Any]] | bytes | str | PathLi
 
 
 def payload_bytes(payload: Payload) -> bytes:
+    """Turn listings or notes, in any accepted form, into a request body."""
     if isinstance(payload, IOBase):
         content = payload.read()
         return content if isinstance(content, bytes) else str(content).encode()
@@ -49,12 +51,10 @@ def payload_bytes(payload: Payload) -> bytes:
         raise InputError(f"This cannot be sent as listings or notes: {error}") from None
 
 
-def options_bytes(options: Mapping[str, object]) -> bytes:
-    """NaN is refused: as null, it would switch a cap or a policy off unseen."""
-    try:
-        return json.dumps(options, default=_plain, allow_nan=False).encode()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"An option cannot be sent: {error}") from None
+def checked(schema: type[BaseModel], options: Mapping[str, object]) -> dict[str, Any]:
+    """Validate keywords against a route's schema, and return those that were given, ready for JSON."""
+    plain = to_jsonable_python(options, fallback=_plain)
+    return parse_options(schema, plain).model_dump(mode="json", exclude_unset=True)
 
 
 def _records(frame: Frame) -> bytes:
