@@ -21,12 +21,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notepick.ingest import read_history, read_listings
-from notepick.portfolio.exposures import clusters_of, surprises
-from notepick.portfolio.moments import loan_moments, mean_and_volatility
+from notepick.portfolio.constraints import Constraints
 from notepick.portfolio.optimiser import Optimiser
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
-from notepick.portfolio.room import Room
-from notepick.portfolio.simulation import simulate
+from notepick.risk.factors import Pool, clusters_of, loan_moments, mean_and_volatility, residual_log_odds
+from notepick.risk.simulation import simulate
 from notepick.schemas.portfolio import PathOptions, PortfolioOptions, SimulateOptions
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import train
@@ -73,9 +72,9 @@ class Bench:
         ]
 
     def max_sharpe(self, count, targets):
-        moments = loan_moments(self.loans, self.outcomes, self.risk, 0.03)
+        moments = loan_moments(Pool.of(self.loans, self.outcomes, self.risk), 0.03)
         moments, none = moments.take(np.flatnonzero(moments.mean > 0)[:count]), np.zeros(0, dtype=np.int64)
-        room = Room(NOTES, np.full(count, NOTES_PER_LOAN), none.reshape(count, 0), none)
+        constraints = Constraints(NOTES, np.full(count, NOTES_PER_LOAN), none.reshape(count, 0), none)
 
         def agreement(ours, theirs):
             ratios = [np.divide(*mean_and_volatility(moments, np.array(one))) for one in (ours, theirs)]
@@ -83,7 +82,9 @@ class Bench:
 
         inputs = moments._asdict() | {"cap": NOTES_PER_LOAN / NOTES}
         work = f"max-Sharpe, {count:,} loans"
-        return self.race(work, lambda: Optimiser.of(moments, room).weights(), inputs, targets, agreement)
+        return self.race(
+            work, lambda: Optimiser.of(moments, constraints).weights(), inputs, targets, agreement
+        )
 
     def monte_carlo(self):
         rows = np.flatnonzero(self.outcomes.term_months == 36)[:1000]
@@ -94,7 +95,7 @@ class Bench:
             "default": outcomes.default[:, :36],
             "payoff": outcomes.payoff[:, :36],
             "cluster": clusters_of(self.risk, loans),
-            "surprise": surprises(self.risk.price_weights, loans, outcomes.default.sum(axis=1)),
+            "residual": residual_log_odds(self.risk.price_weights, loans, outcomes.default.sum(axis=1)),
             "amounts": amounts,
             "paths": 10_000,
         }
@@ -108,7 +109,7 @@ class Bench:
             )
 
         def ours():
-            return simulate(loans, outcomes, amounts, self.risk, PathOptions())
+            return simulate(Pool.of(loans, outcomes, self.risk), amounts, PathOptions())
 
         return self.race("Monte Carlo, 1,000 loans × 10,000 paths", ours, inputs, {"numpy": 25}, agreement)
 
@@ -155,7 +156,7 @@ class Bench:
 
     def factors(self):
         risk = self.risk
-        volatilities = {"market": risk.market_volatility, "edge": risk.edge_volatility}
+        volatilities = {"market": risk.market_volatility, "model_risk": risk.edge_volatility}
         return volatilities | {
             "local": risk.cluster_covariance,
             "rules": (*self.outcomes.fee, self.outcomes.recovery_rate),

@@ -31,18 +31,20 @@ DELAY = 12
 
 
 def exposures(problem):
-    """Each loan's loadings on its cluster and on the edge, and those factors' covariance."""
+    """Each loan's loadings on its cluster and on model risk, and those factors' covariance."""
     loading, clusters = problem["loading"], len(problem["cluster_covariance"])
     covariance = np.eye(clusters + 1)
     covariance[:-1, :-1] = problem["cluster_covariance"]
     on_cluster = np.eye(clusters)[problem["cluster"]]
-    return loading[:, None] * np.column_stack([on_cluster, problem["edge"]]), covariance
+    return loading[:, None] * np.column_stack([on_cluster, problem["model_risk"]]), covariance
 
 
 def with_cvxpy(problem):
     loadings, covariance = exposures(problem)
     y, factors, scale = cp.Variable(len(loadings), nonneg=True), cp.Variable(len(covariance)), cp.Variable()
-    variance = cp.quad_form(factors, covariance, assume_PSD=True) + problem["own_variance"] @ cp.square(y)
+    variance = cp.quad_form(factors, covariance, assume_PSD=True) + problem["specific_variance"] @ cp.square(
+        y
+    )
     rules = [factors == sparse.csr_array(loadings.T) @ y, problem["mean"] @ y == 1, cp.sum(y) == scale]
     cp.Problem(cp.Minimize(100 * variance), [*rules, y <= scale * problem["cap"]]).solve(cp.CLARABEL)
     return y.value / scale.value
@@ -64,12 +66,12 @@ def with_skfolio(problem):
     loadings, covariance = exposures(problem)
     mean, (loans, factors) = problem["mean"], loadings.shape
     dense, returns = loadings @ covariance @ loadings.T, np.tile(mean, (2, 1))
-    dense[np.diag_indices(loans)] += problem["own_variance"]
+    dense[np.diag_indices(loans)] += problem["specific_variance"]
     model = FactorModel(
         observations=np.arange(2), asset_names=np.arange(loans), factor_names=np.arange(factors),
         loading_matrix=loadings, factor_covariance=covariance, factor_mu=np.zeros(factors),
-        idio_covariance=problem["own_variance"], factor_families=None, exposures=None, factor_returns=None,
-        idio_mu=None, idio_returns=None, idio_variances=None,
+        idio_covariance=problem["specific_variance"], factor_families=None, exposures=None,
+        factor_returns=None, idio_mu=None, idio_returns=None, idio_variances=None,
     )  # fmt: skip
     prior = Given(lambda: ReturnDistribution(mean, dense, returns, factor_model=model))
     optimiser = MeanRisk(
@@ -104,11 +106,11 @@ def monte_carlo(book):
     spread = np.sqrt(np.log1p(book["market"] ** 2))
     market = random.lognormal(-(spread**2) / 2, spread, (paths, 1))
     local = random.multivariate_normal(np.zeros(len(book["local"])), book["local"], paths)
-    edge, cash = random.normal(0, book["edge"], (paths, 1)), np.zeros((paths, months + DELAY))
+    model_risk, cash = random.normal(0, book["model_risk"], (paths, 1)), np.zeros((paths, months + DELAY))
 
     step = max(1, 50_000 // len(p))  # blocks that fit the processor's cache
     for block in (slice(first, first + step) for first in range(0, paths, step)):
-        shock = market[block] * (1 + local[block][:, book["cluster"]] + edge[block] * book["surprise"])
+        shock = market[block] * (1 + local[block][:, book["cluster"]] + model_risk[block] * book["residual"])
         bad = (random.random(shock.shape, dtype=np.float32) < p + p * (1 - p) * (shock - 1)).astype(
             np.float32
         )
@@ -175,12 +177,12 @@ def whole_request(job):
 
     cluster = job["cluster_by_zip"][frame["addrZip"].str[:3].astype(int)]
     priced = job["price_weights"] @ [np.ones(len(p)), np.log(rate / 0.12), np.log(term / 36)]
-    surprise, rows = np.tanh(np.log(p / (1 - p)) - priced), np.flatnonzero(mean > 0)
+    residual, rows = np.tanh(np.log(p / (1 - p)) - priced), np.flatnonzero(mean > 0)
     problem = {
         "mean": mean,
-        "own_variance": variance,
+        "specific_variance": variance,
         "loading": loading,
-        "edge": job["edge"] * surprise,
+        "model_risk": job["model_risk"] * residual,
         "cluster": cluster,
     }
     problem = {name: values[rows] for name, values in problem.items()}
@@ -197,7 +199,7 @@ def whole_request(job):
             "default": default,
             "payoff": payoff,
             "cluster": cluster,
-            "surprise": surprise,
+            "residual": residual,
         }
         book = {name: values[amounts > 0] for name, values in (book | {"amounts": amounts}).items()}
         return monte_carlo(job | book | {"paths": paths})

@@ -5,8 +5,8 @@ import numpy as np
 from notepick.bundle.risk import ZIPS, Risk
 from notepick.loans.cashflows import Fee, Outcomes
 from notepick.loans.columns import Column, Layout, Loans
-from notepick.portfolio.moments import loan_moments
-from notepick.portfolio.room import Room
+from notepick.portfolio.constraints import Constraints
+from notepick.risk.factors import Pool, loan_moments
 
 NAMES = ("term", "rate", "zip", "state", "home")
 CHOICES = {"state": ("NY", "TX", "CA"), "home": ("rent", "own")}
@@ -51,17 +51,17 @@ def made_up_loans(count, seed=0, fee=ON_PAYMENTS, terms=(36, 60)):
 
 
 def profitable_moments(count, seed=0):
-    moments = loan_moments(*made_up_loans(2 * count + 10, seed), made_up_risk(seed), 0.03)
+    moments = loan_moments(Pool.of(*made_up_loans(2 * count + 10, seed), made_up_risk(seed)), 0.03)
     return moments.take(np.flatnonzero(moments.mean > 0)[:count])
 
 
 def dense_covariance(moments):
     shared = moments.cluster_covariance[np.ix_(moments.cluster, moments.cluster)]
-    shared = shared + np.outer(moments.edge, moments.edge)
-    return np.diag(moments.own_variance) + np.outer(moments.loading, moments.loading) * shared
+    shared = shared + np.outer(moments.model_risk, moments.model_risk)
+    return np.diag(moments.specific_variance) + np.outer(moments.loading, moments.loading) * shared
 
 
-def random_room(count, total, most, seed, fields=3):
+def random_constraints(count, total, most, seed, fields=3):
     """Caps of up to `most` notes, and limits from loose to so tight that the budget cannot be spent."""
     random = np.random.default_rng(seed)
     sizes = random.integers(2, 8, size=fields)
@@ -70,4 +70,4 @@ def random_room(count, total, most, seed, fields=3):
         0.7, 1.3, sizes.sum()
     )
     caps = random.integers(1, most + 1, size=count)
-    return Room(total, caps, groups, np.ceil(shares * total).astype(np.int64))
+    return Constraints(total, caps, groups, np.ceil(shares * total).astype(np.int64))

@@ -5,44 +5,53 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
-from notepick.portfolio.moments import covariances, mean_and_volatility, variances
+from notepick.portfolio.constraints import Constraints
 from notepick.portfolio.optimiser import Optimiser
-from notepick.portfolio.room import Room
-from tests.portfolio.markets import dense_covariance, profitable_moments, random_room
+from notepick.risk.factors import covariances, mean_and_volatility, variances
+from tests.portfolio.markets import dense_covariance, profitable_moments, random_constraints
 
 
 def sharpe(moments, amounts):
     return amounts @ moments.mean / np.sqrt(amounts @ dense_covariance(moments) @ amounts)
 
 
-def members(room):
-    return (room.groups[None] == np.arange(len(room.limits))[:, None, None]).any(axis=2).astype(int)
+def members(constraints):
+    return (
+        (constraints.groups[None] == np.arange(len(constraints.limits))[:, None, None])
+        .any(axis=2)
+        .astype(int)
+    )
 
 
-def fits(room, notes):
+def fits(constraints, notes):
     return (
         notes.dtype.kind == "i"
         and (notes >= 0).all()
-        and (notes <= room.caps).all()
-        and notes.sum() <= room.total
-        and (members(room) @ notes <= room.limits).all()
+        and (notes <= constraints.caps).all()
+        and notes.sum() <= constraints.total
+        and (members(constraints) @ notes <= constraints.limits).all()
     )
 
 
 def unlimited(count, total, most):
-    return Room(total, np.full(count, most), np.zeros((count, 0), dtype=int), np.zeros(0, dtype=int))
+    return Constraints(total, np.full(count, most), np.zeros((count, 0), dtype=int), np.zeros(0, dtype=int))
 
 
 def small_problem(seed):
     """With every way to place as many notes as fit, and each way's mean and volatility."""
     count, total, most = [(12, 5, 1), (9, 6, 2), (7, 9, 3), (14, 3, 1)][seed // 4 % 4]
-    moments, room = profitable_moments(count, seed), random_room(count, total, most, seed, fields=seed % 4)
-    ways = np.array(list(itertools.product(*(range(cap + 1) for cap in room.caps))))
-    ways = ways[(ways.sum(axis=1) <= total) & (ways @ members(room).T <= room.limits).all(axis=1)]
+    moments, constraints = (
+        profitable_moments(count, seed),
+        random_constraints(count, total, most, seed, fields=seed % 4),
+    )
+    ways = np.array(list(itertools.product(*(range(cap + 1) for cap in constraints.caps))))
+    ways = ways[
+        (ways.sum(axis=1) <= total) & (ways @ members(constraints).T <= constraints.limits).all(axis=1)
+    ]
     ways = ways[ways.sum(axis=1) == ways.sum(axis=1).max()]
     weights = ways / ways[0].sum()
     volatilities = np.sqrt(((weights @ dense_covariance(moments)) * weights).sum(axis=1))
-    return moments, room, ways[0].sum(), weights @ moments.mean, volatilities
+    return moments, constraints, ways[0].sum(), weights @ moments.mean, volatilities
 
 
 def test_the_factor_form_is_the_dense_matrix():
@@ -56,33 +65,33 @@ def test_the_factor_form_is_the_dense_matrix():
 def test_the_continuous_sharpe_ratio_matches_cvxpy(seed):
     count, total, most = [(30, 20, 3), (300, 100, 4), (1500, 60, 2)][seed % 3]
     moments = profitable_moments(count, seed)
-    optimiser = Optimiser.of(moments, random_room(count, total, most, seed, fields=seed % 4))
-    room, weights = optimiser.room, optimiser.weights()
+    optimiser = Optimiser.of(moments, random_constraints(count, total, most, seed, fields=seed % 4))
+    constraints, weights = optimiser.constraints, optimiser.weights()
 
     y, scale = cp.Variable(count, nonneg=True), cp.Variable()
     clusters = np.linalg.cholesky(moments.cluster_covariance)[moments.cluster]
-    factors = moments.loading[:, None] * np.column_stack([clusters, moments.edge])
-    variance = cp.sum_squares(factors.T @ y) + moments.own_variance @ cp.square(y)
-    rules = [moments.mean @ y == 10, cp.sum(y) == scale, y <= scale * room.caps / room.total]
-    if len(room.limits):
-        rules.append(members(room) @ y <= scale * room.limits / room.total)
+    factors = moments.loading[:, None] * np.column_stack([clusters, moments.model_risk])
+    variance = cp.sum_squares(factors.T @ y) + moments.specific_variance @ cp.square(y)
+    rules = [moments.mean @ y == 10, cp.sum(y) == scale, y <= scale * constraints.caps / constraints.total]
+    if len(constraints.limits):
+        rules.append(members(constraints) @ y <= scale * constraints.limits / constraints.total)
     cp.Problem(cp.Minimize(variance), rules).solve(cp.CLARABEL, tol_gap_rel=1e-10, tol_gap_abs=1e-10)
 
     assert sharpe(moments, weights) == pytest.approx(sharpe(moments, y.value), abs=1e-6)
-    assert (weights * room.total <= room.caps + 1e-6).all()
-    assert (members(room) @ weights * room.total <= room.limits + 1e-6).all()
+    assert (weights * constraints.total <= constraints.caps + 1e-6).all()
+    assert (members(constraints) @ weights * constraints.total <= constraints.limits + 1e-6).all()
 
 
 @pytest.mark.parametrize("seed", range(96))
 def test_whole_notes_are_within_half_a_percent_of_brute_force(seed):
-    moments, room, most, means, volatilities = small_problem(seed)
-    optimiser = Optimiser.of(moments, room)
+    moments, constraints, most, means, volatilities = small_problem(seed)
+    optimiser = Optimiser.of(moments, constraints)
     cap = np.median(volatilities) * (1 + 1e-9)
-    best, boldest, capped = optimiser.max_sharpe(), optimiser.max_return(), optimiser.max_return(cap)
+    best, riskiest, capped = optimiser.max_sharpe(), optimiser.max_return(), optimiser.max_return(cap)
 
-    assert all(fits(room, notes) and notes.sum() == most for notes in (best, boldest, capped))
+    assert all(fits(constraints, notes) and notes.sum() == most for notes in (best, riskiest, capped))
     assert sharpe(moments, best) >= 0.995 * (means / volatilities).max()
-    assert mean_and_volatility(moments, boldest)[0] >= 0.995 * means.max()
+    assert mean_and_volatility(moments, riskiest)[0] >= 0.995 * means.max()
     assert mean_and_volatility(moments, capped)[0] >= 0.995 * means[volatilities <= cap].max()
     assert mean_and_volatility(moments, capped)[1] <= cap
 
@@ -105,29 +114,33 @@ def test_every_answer_keeps_the_rules_and_leaves_no_room_for_another_note(seed):
     count, total = int(np.exp(random.uniform(0, 6.5))), int(np.exp(random.uniform(0, 8)))
     moments = profitable_moments(count, seed)
     moments = moments._replace(mean=moments.mean * 10.0 ** -random.integers(0, 8))
-    room = random_room(count, total, 1 + total // 30, seed, fields=seed % 5)
-    optimiser = Optimiser.of(moments, room)
+    constraints = random_constraints(count, total, 1 + total // 30, seed, fields=seed % 5)
+    optimiser = Optimiser.of(moments, constraints)
     for notes in (optimiser.max_sharpe(), optimiser.max_return(), *optimiser.frontier()):
-        assert fits(room, notes)
-        blocked = (notes == room.caps) | (members(room).T @ (members(room) @ notes == room.limits) > 0)
+        assert fits(constraints, notes)
+        blocked = (notes == constraints.caps) | (
+            members(constraints).T @ (members(constraints) @ notes == constraints.limits) > 0
+        )
         assert notes.sum() == total or blocked.all()
 
 
 def test_a_loan_that_would_shut_out_two_others_is_passed_over():
     moments = profitable_moments(3)._replace(mean=np.array([0.5, 0.01, 0.01]))
-    room = Room(2, np.ones(3, dtype=int), np.array([[0, 2], [0, 3], [1, 2]]), np.ones(4, dtype=int))
-    assert Optimiser.of(moments, room).max_sharpe().tolist() == [0, 1, 1]
+    constraints = Constraints(
+        2, np.ones(3, dtype=int), np.array([[0, 2], [0, 3], [1, 2]]), np.ones(4, dtype=int)
+    )
+    assert Optimiser.of(moments, constraints).max_sharpe().tolist() == [0, 1, 1]
 
 
 def test_limits_that_are_all_met_exactly_do_not_stop_the_solver():
-    room = Room(100, np.full(60, 2), np.arange(60)[:, None] % 2, np.array([34, 34]))
-    notes = Optimiser.of(profitable_moments(60, seed=205), room).max_sharpe()
-    assert (members(room) @ notes).tolist() == [34, 34]
+    constraints = Constraints(100, np.full(60, 2), np.arange(60)[:, None] % 2, np.array([34, 34]))
+    notes = Optimiser.of(profitable_moments(60, seed=205), constraints).max_sharpe()
+    assert (members(constraints) @ notes).tolist() == [34, 34]
 
 
 def test_max_return_under_a_cap_is_near_the_continuous_bound():
-    moments, room = profitable_moments(200), unlimited(200, 2000, 50)
-    optimiser = Optimiser.of(moments, room)
+    moments, constraints = profitable_moments(200), unlimited(200, 2000, 50)
+    optimiser = Optimiser.of(moments, constraints)
     cap = 0.7 * mean_and_volatility(moments, optimiser.max_return())[1]
     mean, volatility = mean_and_volatility(moments, optimiser.max_return(cap))
 

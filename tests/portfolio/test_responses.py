@@ -204,8 +204,6 @@ def test_an_unknown_value_passes_no_filter_or_limit(scorer, good, option):
         ({"filters": {"grade": {"in": []}}}, "is empty"),
         ({"filters": {"grade": {"min": "D", "max": "B"}}}, "The order is A to G"),
         ({"filters": {"purpose": {"min": "car"}}}, "no order"),
-        ({"filters": {"dti": {"max": NAN}}}, r"filters\.dti"),
-        ({"filters": {"dti": {"min": -INFINITY}}}, r"filters\.dti"),
         ({"filters": {"dti": {"in": [1, True]}}}, r"filters\.dti"),
         ({"filters": {"emp_title": {"in": [3]}}}, r"filters\.emp_title"),
         ({"limits": {"colour": 0.1}}, "limits: 'colour'"),
@@ -234,9 +232,10 @@ def test_a_number_out_of_range_is_refused_by_the_schema(name, value):
         PortfolioOptions(**{"budget": 100, name: {"grade": value} if name == "limits" else value})
 
 
-def test_an_unknown_operator_is_refused_by_the_schema():
-    with pytest.raises(ValidationError, match="over"):
-        PortfolioOptions(budget=100, filters={"dti": {"over": 3}})
+@pytest.mark.parametrize("condition", [{"over": 3}, {"max": NAN}, {"min": -INFINITY}])
+def test_an_unknown_operator_or_an_endless_bound_is_refused_by_the_schema(condition):
+    with pytest.raises(ValidationError, match=rf"filters\.dti\.{next(iter(condition))}"):
+        PortfolioOptions(budget=100, filters={"dti": condition})
 
 
 def test_a_policy_admits_only_what_scoring_recommends(scorer, rows):

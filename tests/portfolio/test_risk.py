@@ -4,19 +4,19 @@ from msgspec.structs import replace
 
 from notepick.loans.columns import Loans
 from notepick.loans.history import DEFAULTED, REPAID, History
-from notepick.portfolio.exposures import clusters_of, log_odds
+from notepick.risk.factors import clusters_of, log_odds
 from notepick.training.risk import CLUSTER_PRIOR, EDGE_PRIOR, MARKET_PRIOR, fit_risk
 from tests.portfolio.markets import LAYOUT, made_up_risk
 
 
-def fitted(count, years, shock=lambda loans, year, surprise: 1.0, first_year=2010, seen=1.0):
+def fitted(count, years, shock=lambda loans, year, residual: 1.0, first_year=2010, seen=1.0):
     """The risk of a history whose defaults follow the predictions, but for `shock`."""
     random = np.random.default_rng(0)
     rate, places = random.uniform(0.06, 0.2, count), random.integers([1000, 3, 2], size=(count, 3))
     loans = Loans(LAYOUT, [None] * count, np.column_stack([np.full(count, 36), rate, places]), {})
-    surprise, year = random.normal(0, 0.5, count), random.integers(years, size=count)
-    p = 1 / (1 + np.exp(-log_odds(rate) - surprise))
-    defaulted = random.random(count) < seen * (p + p * (1 - p) * (shock(loans, year, np.tanh(surprise)) - 1))
+    residual, year = random.normal(0, 0.5, count), random.integers(years, size=count)
+    p = 1 / (1 + np.exp(-log_odds(rate) - residual))
+    defaulted = random.random(count) < seen * (p + p * (1 - p) * (shock(loans, year, np.tanh(residual)) - 1))
     issued, age, money = (first_year + year) * 12, np.full(count, 2), np.zeros(count)
     status = np.where(defaulted, DEFAULTED, REPAID)
     history = History(loans, issued, issued + (60 if seen == 1 else 10), status, age, age, money, money)
@@ -29,7 +29,7 @@ def loans_at(*places):
 
 @pytest.mark.parametrize("swing", [0.1, 0.5])
 def test_many_vintages_give_the_market_swing_that_made_them(swing):
-    risk = fitted(200_000, 200, lambda loans, year, surprise: 1 + swing * (-1) ** year)
+    risk = fitted(200_000, 200, lambda loans, year, residual: 1 + swing * (-1) ** year)
     assert risk.market_volatility == pytest.approx(swing, abs=0.02)
     assert risk.edge_volatility < 0.15
 
@@ -49,7 +49,7 @@ def test_one_calm_vintage_leaves_the_priors_nearly_whole(count, seen):
 
 
 def test_an_edge_that_comes_and_goes_is_measured():
-    risk = fitted(200_000, 60, lambda loans, year, surprise: 1 + 0.6 * surprise * (-1) ** year)
+    risk = fitted(200_000, 60, lambda loans, year, residual: 1 + 0.6 * residual * (-1) ** year)
     assert risk.edge_volatility == pytest.approx(0.6, abs=0.06)
     assert risk.market_volatility < 0.15
 

@@ -6,9 +6,9 @@ from scipy.stats import chisquare, ks_2samp
 
 from notepick.errors import InputError, TooLargeError
 from notepick.loans.cashflows import RECOVERY_DELAY, expected_flows, schedule
-from notepick.portfolio.exposures import clusters_of, surprises
-from notepick.portfolio.moments import loan_moments, mean_and_volatility
-from notepick.portfolio.simulation import simulate, simulate_paths
+from notepick.loans.returns import annual_irr
+from notepick.risk.factors import Pool, clusters_of, loan_moments, mean_and_volatility, residual_log_odds
+from notepick.risk.simulation import simulate, simulate_paths
 from notepick.schemas.portfolio import PathOptions
 from tests.portfolio.markets import ON_BALANCE, ON_PAYMENTS, made_up_loans, made_up_risk
 
@@ -23,12 +23,12 @@ def cash_of_each_ending(outcomes, loan):
     certain, never = np.eye(term, width), np.zeros((term, width))
     one = outcomes.take(np.full(2 * term, loan))
     return expected_flows(
-        *one._replace(default=np.vstack([certain, never]), payoff=np.vstack([never, certain]))
+        one._replace(default=np.vstack([certain, never]), payoff=np.vstack([never, certain]))
     )
 
 
 def endings_drawn(loans, outcomes, options):
-    cash = simulate_paths(loans, outcomes, np.ones(1), RISK, options).cash
+    cash = simulate_paths(Pool.of(loans, outcomes, RISK), np.ones(1), options).cash
     endings = cash_of_each_ending(outcomes, 0)[:, : cash.shape[1]]
     drawn = np.argmax(cash @ endings.T - (endings**2).sum(axis=1) / 2, axis=1)
     assert np.abs(cash - endings[drawn]).max() < 1e-6
@@ -62,7 +62,7 @@ def test_the_default_chance_averaged_over_the_factors_is_the_default_probability
 def test_the_simulated_mean_and_variance_are_the_closed_form_of_the_optimiser(fee, count):
     loans, outcomes = made_up_loans(count, count, fee)
     weights = np.random.default_rng(0).dirichlet(np.full(count, 5))
-    mean, volatility = mean_and_volatility(loan_moments(loans, outcomes, RISK, 0.03), weights)
+    mean, volatility = mean_and_volatility(loan_moments(Pool.of(loans, outcomes, RISK), 0.03), weights)
 
     # A loan's linear return is its present value over its dollar-years. So with each weight divided by
     # those, the present value of a path's cash is the portfolio's linear return.
@@ -74,7 +74,7 @@ def test_the_simulated_mean_and_variance_are_the_closed_form_of_the_optimiser(fe
         for loan, term in enumerate(outcomes.term_months)
     ]
     amounts = weights / dollar_years
-    cash = simulate_paths(loans, outcomes, amounts, RISK, MANY).cash * amounts.sum()
+    cash = simulate_paths(Pool.of(loans, outcomes, RISK), amounts, MANY).cash * amounts.sum()
     linear = cash @ discount[: cash.shape[1]] - amounts.sum()
 
     assert linear.mean() == pytest.approx(mean, abs=4 * volatility / np.sqrt(MANY.paths))
@@ -88,23 +88,26 @@ def test_returns_are_distributed_as_in_a_plain_simulation(fee):
     spread = np.sqrt(np.log1p(RISK.market_volatility**2))
     market = random.lognormal(-(spread**2) / 2, spread, paths)
     clusters = random.multivariate_normal(np.zeros(12), RISK.cluster_covariance, paths)
-    edge, cash = random.normal(0, RISK.edge_volatility, paths), 0
+    model_risk, cash = random.normal(0, RISK.edge_volatility, paths), 0
     probability = outcomes.default.sum(axis=1)
     exposures = zip(
-        probability, clusters_of(RISK, loans), surprises(RISK.price_weights, loans, probability), strict=True
+        probability,
+        clusters_of(RISK, loans),
+        residual_log_odds(RISK.price_weights, loans, probability),
+        strict=True,
     )
-    for loan, (p, cluster, surprise) in enumerate(exposures):
-        term, shock = outcomes.term_months[loan], market * (1 + clusters[:, cluster] + surprise * edge)
+    for loan, (p, cluster, residual) in enumerate(exposures):
+        term, shock = outcomes.term_months[loan], market * (1 + clusters[:, cluster] + residual * model_risk)
         default = random.choice(term, paths, p=outcomes.default[loan, :term] / p)
         payoff = term + random.choice(term, paths, p=outcomes.payoff[loan, :term] / (1 - p))
         defaulted = random.random(paths) < p + p * (1 - p) * (shock - 1)
         cash = cash + cash_of_each_ending(outcomes, loan)[np.where(defaulted, default, payoff)]
     plain = [(1 + numpy_financial.irr([-60, *np.trim_zeros(row, "b")])) ** 12 - 1 for row in cash[:1000]]
 
-    drawn = simulate_paths(loans, outcomes, np.ones(60), RISK, PathOptions())
-    assert ks_2samp(drawn.returns, plain).pvalue > 0.001
+    drawn = simulate_paths(Pool.of(loans, outcomes, RISK), np.ones(60), PathOptions())
+    assert ks_2samp(annual_irr(drawn.cash), plain).pvalue > 0.001
     assert ks_2samp(drawn.cash[:, 20], cash[:, 20] / 60).pvalue > 0.001
-    assert drawn.returns[0] == pytest.approx(
+    assert annual_irr(drawn.cash)[0] == pytest.approx(
         (1 + numpy_financial.irr([-1.0, *drawn.cash[0].tolist()])) ** 12 - 1
     )
 
@@ -115,18 +118,21 @@ def test_sharing_the_shape_of_a_balance_fee_moves_a_return_by_under_a_basis_poin
     for _ in range(20):
         ends, defaults = certain[random.integers(outcomes.term_months)], random.random((12, 1)) < 0.2
         known = outcomes._replace(default=ends * defaults, payoff=ends * ~defaults)
-        drawn = simulate_paths(loans, known, np.ones(12), RISK, PathOptions(paths=100))
+        drawn = simulate_paths(Pool.of(loans, known, RISK), np.ones(12), PathOptions(paths=100))
         exact = numpy_financial.irr([-1, *np.trim_zeros(drawn.expected_cash.round(12), "b")])
-        assert drawn.returns == pytest.approx((1 + exact) ** 12 - 1, abs=1e-4)
+        assert annual_irr(drawn.cash) == pytest.approx((1 + exact) ** 12 - 1, abs=1e-4)
 
 
 def test_risk_levels_off_above_zero_as_notes_are_added():
     loans, outcomes = made_up_loans(8000)
-    moments, options = loan_moments(loans, outcomes, RISK, 0.03), PathOptions(paths=2000)
+    moments, options = loan_moments(Pool.of(loans, outcomes, RISK), 0.03), PathOptions(paths=2000)
     portfolios = [(np.arange(8000) < count) * 25.0 for count in (20, 2000, 8000)]
     for few, many, most in (
         [mean_and_volatility(moments, amounts)[1] for amounts in portfolios],
-        [simulate(loans, outcomes, amounts, RISK, options).standard_deviation for amounts in portfolios],
+        [
+            simulate(Pool.of(loans, outcomes, RISK), amounts, options).standard_deviation
+            for amounts in portfolios
+        ],
     ):
         assert few > 2 * many
         assert most > 0.9 * many  # independent loans would give half
@@ -135,18 +141,19 @@ def test_risk_levels_off_above_zero_as_notes_are_added():
 def test_the_seed_fixes_the_answer_and_the_standard_error_is_the_spread_between_seeds():
     (loans, outcomes), amounts = made_up_loans(300), np.full(300, 25.0)
     runs = [
-        simulate(loans, outcomes, amounts, RISK, PathOptions(paths=500, seed=seed)) for seed in range(200)
+        simulate(Pool.of(loans, outcomes, RISK), amounts, PathOptions(paths=500, seed=seed))
+        for seed in range(200)
     ]
-    assert runs[7] == simulate(loans, outcomes, amounts, RISK, PathOptions(paths=500, seed=7))
+    assert runs[7] == simulate(Pool.of(loans, outcomes, RISK), amounts, PathOptions(paths=500, seed=7))
     stated = np.mean([run.standard_error for run in runs])
     assert np.std([run.mean for run in runs]) == pytest.approx(stated, rel=0.15)
 
 
 def test_the_summary_describes_the_paths():
     (loans, outcomes), amounts, options = made_up_loans(10), np.full(10, 50.0), PathOptions()
-    returns, cash, _ = simulate_paths(loans, outcomes, amounts, RISK, options)
-    cash = 500 * cash.astype(float)
-    summary = simulate(loans, outcomes, amounts, RISK, options)
+    cash = simulate_paths(Pool.of(loans, outcomes, RISK), amounts, options).cash
+    returns, cash = annual_irr(cash), 500 * cash.astype(float)
+    summary = simulate(Pool.of(loans, outcomes, RISK), amounts, options)
     for level, value in summary.quantiles.items():
         assert value == pytest.approx(np.quantile(returns, float(level)))
     assert 0 < summary.loss_probability == np.mean(returns < 0)
@@ -169,22 +176,26 @@ def test_stress_multiplies_the_default_hazard(multiplier):
         running = ((1 - to_default) * 0.98) ** np.arange(36)[None]
         return outcomes._replace(default=running * to_default, payoff=running * (1 - to_default) * to_payoff)
 
-    stressed = simulate_paths(loans, with_hazard(0.004), np.ones(1), RISK, PathOptions(stress=multiplier))
+    stressed = simulate_paths(
+        Pool.of(loans, with_hazard(0.004), RISK), np.ones(1), PathOptions(stress=multiplier)
+    )
     assert stressed.expected_cash == pytest.approx(expected_flows(with_hazard(0.004 * multiplier))[0])
 
 
 def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one():
     (loans, outcomes), amounts = made_up_loans(50), np.ones(50)
     calm, named, numbered = (
-        simulate(loans, outcomes, amounts, RISK, PathOptions(stress=stress))
+        simulate(Pool.of(loans, outcomes, RISK), amounts, PathOptions(stress=stress))
         for stress in (None, "recession", 1.7)
     )
     assert named == numbered
     assert named.mean < calm.mean - 0.01
     with pytest.raises(InputError, match=r"needs graded loans.*`stress` a multiplier"):
-        simulate(loans, outcomes, amounts, replace(RISK, recession=None), PathOptions(stress="recession"))
+        simulate(
+            Pool.of(loans, outcomes, replace(RISK, recession=None)), amounts, PathOptions(stress="recession")
+        )
 
 
 def test_too_many_draws_are_refused_with_the_paths_that_would_do():
     with pytest.raises(TooLargeError, match="Set paths to 83,333 or fewer"):
-        simulate(*made_up_loans(6000), np.ones(6000), RISK, MANY)
+        simulate(Pool.of(*made_up_loans(6000), RISK), np.ones(6000), MANY)

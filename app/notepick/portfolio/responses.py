@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import chain
-from typing import TypedDict
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
-from notepick.portfolio.choice import Bars, Choice, choose, max_per_loan
-from notepick.portfolio.moments import Moments, loan_moments, mean_and_volatility
-from notepick.portfolio.simulation import hazard_multiplier, simulate
+from notepick.portfolio.selection import Exclusions, Selection, select
+from notepick.risk.factors import Moments, Pool, loan_moments, mean_and_volatility
+from notepick.risk.simulation import hazard_multiplier, simulate
 from notepick.schemas.portfolio import (
     Allocation,
     EqualWeight,
@@ -35,83 +34,59 @@ EQUAL_WEIGHT_DRAWS = 2_000_000
 EQUAL_WEIGHT_PATHS = 1000
 
 
-class _Figures(TypedDict):
-    expected_return: float
-    excess_return: float
-    volatility: float
-    sharpe: float
-
-
 def build_portfolio(
     scorer: Scorer, listings: Listings, holdings: Holdings | None, options: PortfolioOptions, id: str
 ) -> PortfolioResponse:
-    loans, risk = listings.loans, scorer.bundle.risk
-    hazard_multiplier(risk, options)  # refuses a missing scenario even if nothing is bought
+    """Choose what to buy, and simulate it beside equal weighting."""
+    loans = listings.loans
+    hazard_multiplier(scorer.bundle.risk, options)  # refuses a missing scenario even if nothing is bought
     policy = None
     if options.beta or options.precision:
         policy = scorer.policy(options.model, options.beta, options.precision)
     assessment = scorer.assess(loans, options.model)
-    choice = choose(
-        loans,
-        assessment,
-        risk,
-        options,
-        threshold=policy.threshold if policy else None,
-        holdings=holdings,
-        unorderable=_unorderable(loans),
+    selection = select(
+        loans, scorer, options, holdings, assessment=assessment, unorderable=_unorderable(loans)
     )
-    amounts, outcomes = choice.amounts, assessment.outcomes
+    amounts, outcomes = selection.amounts, assessment.outcomes
     allocations, invested = _allocations(listings, assessment, amounts), float(amounts.sum())
     response = PortfolioResponse(
         id=id,
         model=scorer.reference(options.model),
-        options=options.model_copy(update={"max_per_loan": max_per_loan(options)}),
+        options=options.model_copy(update={"max_per_loan": selection.max_per_loan}),
         policy=policy,
         warnings=[
             *_warnings(scorer, listings, assessment, amounts),
             *(holdings.warnings if holdings else ()),
-            *choice.warnings,
+            *selection.warnings,
         ],
         allocations=allocations,
         invested=invested,
         cash=round(options.budget - invested, 2) + 0.0,
-        cash_reason=choice.cash_reason,
+        cash_reason=selection.cash_reason,
         mix=_mix(loans, amounts),
-        orders=scorer.platform.order_bodies([(one.id, int(one.amount)) for one in allocations])
-        if invested
-        else [],
-        skipped=_skipped(listings, choice),
+        orders=scorer.platform.order_bodies([(item.id, int(item.amount)) for item in allocations]),
+        skipped=_skipped(listings, selection),
     )
     if options.frontier:
-        response.frontier = [
-            FrontierPoint(**_figures(outcomes, choice.moments, one)) for one in choice.frontier
-        ]
+        response.frontier = [_figures(outcomes, selection.moments, point) for point in selection.frontier]
     if not invested:
         return response
-    simulation = simulate(loans, outcomes, amounts, risk, options)
-
-    count = int(choice.offered.sum())
-    even = choice.offered * (invested / count)
+    response.simulation, count = simulate(selection.pool, amounts, options), int(selection.offered.sum())
+    even = selection.offered * (invested / count)
     paths = min(options.paths, max(EQUAL_WEIGHT_PATHS, EQUAL_WEIGHT_DRAWS // count))
-    fewer = options.model_copy(update={"paths": paths})
-    equal_weight = EqualWeight(
+    response.equal_weight = EqualWeight(
         loans=count,
-        simulation=simulate(loans, outcomes, even, risk, fewer),
-        **_figures(outcomes, choice.moments, even),
+        simulation=simulate(selection.pool, even, options.model_copy(update={"paths": paths})),
+        **dict(_figures(outcomes, selection.moments, even)),
     )
-    return response.model_copy(
-        update={
-            "simulation": simulation,
-            "equal_weight": equal_weight,
-            **_figures(outcomes, choice.moments, amounts),
-        }
-    )
+    return response.model_copy(update=dict(_figures(outcomes, selection.moments, amounts)))
 
 
 def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOptions) -> SimulateResponse:
-    loans, risk, amounts = listings.loans, scorer.bundle.risk, _amounts(listings, options)
+    """Simulate amounts that the caller chose."""
+    loans, amounts = listings.loans, _amounts(listings, options)
     assessment = scorer.assess(loans, options.model)
-    moments = loan_moments(loans, assessment.outcomes, risk, options.risk_free_rate)
+    pool = Pool.of(loans, assessment.outcomes, scorer.bundle.risk)
     return SimulateResponse(
         model=scorer.reference(options.model),
         options=PathOptions(**{name: getattr(options, name) for name in PathOptions.model_fields}),
@@ -119,14 +94,14 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
         allocations=_allocations(listings, assessment, amounts),
         invested=round(float(amounts.sum()), 2),
         mix=_mix(loans, amounts),
-        simulation=simulate(loans, assessment.outcomes, amounts, risk, options),
-        **_figures(assessment.outcomes, moments, amounts),
+        simulation=simulate(pool, amounts, options),
+        **dict(_figures(pool.outcomes, loan_moments(pool, options.risk_free_rate), amounts)),
     )
 
 
-def _unorderable(loans: Loans) -> Bars:
+def _unorderable(loans: Loans) -> Exclusions:
     # An order gives an id as a number, so leading zeros do not make it another.
-    first = {name.lstrip("0"): place for place, name in reversed(list(enumerate(loans.ids))) if name}
+    first = {name.lstrip("0"): index for index, name in reversed(list(enumerate(loans.ids))) if name}
     repeated: Bools = np.ones(len(loans), dtype=bool)
     repeated[list(first.values())] = False
     yield np.array([name is None for name in loans.ids], dtype=bool), "It has no id, so it cannot be ordered."
@@ -134,34 +109,32 @@ def _unorderable(loans: Loans) -> Bars:
 
 
 def _amounts(listings: Listings, options: SimulateOptions) -> Floats:
-    """Dollars for each valid listing. A listing's own id wins over another's row number, then the first."""
+    """Match amounts to valid listings. A listing's own id wins over another's row number, then the first."""
     own = listings.loans.ids
     named = sorted(
         enumerate(listings.valid_rows), key=lambda pair: (own[pair[0]] is None, pair), reverse=True
     )
-    places = {listings.ids[row]: place for place, row in named}
+    indices = {listings.ids[row]: index for index, row in named}
     amounts = np.zeros(len(own))
     for allocation in options.allocations:
         name = str(allocation.id)
-        if name not in places:
+        if name not in indices:
             errors = [error.message for row, error in listings.errors.items() if listings.ids[row] == name]
             cause = f"cannot be scored: {errors[0]}" if errors else "is not among the listings."
             raise InputError(f"allocations: {name[:100]!r} {cause}")
-        if amounts[places[name]]:
-            raise InputError(f"allocations: {name[:100]!r} is there twice. Give it one amount.")
-        amounts[places[name]] = allocation.amount
+        if amounts[indices[name]]:
+            raise InputError(f"allocations: {name[:100]!r} is there twice. Give it item amount.")
+        amounts[indices[name]] = allocation.amount
     return amounts
 
 
-def _figures(outcomes: Outcomes, moments: Moments, amounts: Floats) -> _Figures:
+def _figures(outcomes: Outcomes, moments: Moments, amounts: Floats) -> FrontierPoint:
     held = np.flatnonzero(amounts)
     flows = amounts[held] @ expected_flows(outcomes.take(held)) / amounts.sum()
     mean, volatility = mean_and_volatility(moments, amounts)
-    return _Figures(
-        expected_return=float(annual_irr(flows[None])[0]),
-        excess_return=mean,
-        volatility=volatility,
-        sharpe=mean / volatility,
+    irr = float(annual_irr(flows[None])[0])
+    return FrontierPoint(
+        expected_return=irr, excess_return=mean, volatility=volatility, sharpe=mean / volatility
     )
 
 
@@ -169,7 +142,7 @@ def _allocations(listings: Listings, assessment: Assessment, amounts: Floats) ->
     held, rows = np.flatnonzero(amounts), listings.valid_rows
     loans = listings.loans.take(held)
     columns = {
-        "id": [listings.ids[rows[place]] for place in held.tolist()],
+        "id": [listings.ids[rows[index]] for index in held.tolist()],
         "amount": amounts[held].tolist(),
         "annual_rate": loans.annual_rate.round(12).tolist(),
         "term_months": loans.term_months.tolist(),
@@ -186,15 +159,15 @@ def _mix(loans: Loans, amounts: Floats) -> dict[str, float]:
     return {label: round(total, 2) for label, total in zip(labels, dollars.tolist(), strict=False) if total}
 
 
-def _skipped(listings: Listings, choice: Choice) -> list[Skipped]:
-    reasons = dict(zip(listings.valid_rows, choice.reasons, strict=True))
+def _skipped(listings: Listings, selection: Selection) -> list[Skipped]:
+    reasons = dict(zip(listings.valid_rows, selection.reasons, strict=True))
     for row, error in listings.errors.items():
         reasons[row] = f"It cannot be scored: {f'{error.field}: ' if error.field else ''}{error.message}"
     return [Skipped(id=name, reason=reasons[row]) for row, name in enumerate(listings.ids) if reasons[row]]
 
 
 def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amounts: Floats) -> list[str]:
-    """The payload's own, then a digest of those that scoring gives the loans held."""
+    """List the request's warnings, then a digest of those that scoring gives the loans bought."""
     held, rows = np.flatnonzero(amounts), listings.valid_rows
     terms = assessment.outcomes.term_months[held[assessment.extrapolated[held]]].tolist()
     extended = Counter(extrapolation_warning(scorer, term, accepted=True) for term in terms)
@@ -204,10 +177,10 @@ def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amount
     ]
 
     states = state_rows(assessment.features.states[held])
-    cautions = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
+    by_state = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
     each = [
-        [*listings.row_warnings.get(rows[place], ()), *cautions[state]]
-        for place, state in zip(held.tolist(), states, strict=True)
+        [*listings.row_warnings.get(rows[index], ()), *by_state[state]]
+        for index, state in zip(held.tolist(), states, strict=True)
     ]
     for text, count in Counter(chain.from_iterable(each)).most_common(1):
         found.append(

@@ -10,6 +10,7 @@ from notepick.scoring.scorer import Scorer
 
 
 def warm_up(scorer: Scorer) -> None:
+    """Build a small portfolio of made-up loans."""
     layout, ids = scorer.platform.layout, [str(row) for row in range(12)]
     loans = Loans(layout, ids, np.full((len(ids), len(layout.index)), np.nan), {})
     loans.role("amount")[:] = 10_000

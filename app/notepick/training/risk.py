@@ -8,7 +8,7 @@ from notepick.bundle.risk import ZIPS, Risk
 from notepick.loans.columns import Loans
 from notepick.loans.history import History
 from notepick.numeric import Bools, Floats, Ints
-from notepick.portfolio.exposures import clusters_of, log_odds, places, price_terms, surprises
+from notepick.risk.factors import clusters_of, code_indices, log_odds, price_terms, residual_log_odds
 
 # A history holds few independent years, and a model fitted across them has seen each one's level, so each
 # estimate is averaged with a prior that counts as PRIOR_YEARS of evidence.
@@ -53,7 +53,7 @@ def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> 
 
     terms = price_terms(loans)
     price_weights = np.linalg.lstsq(terms, log_odds(probability), rcond=1e-6)[0]
-    tilt = surprises(price_weights, loans, probability)
+    tilt = residual_log_odds(price_weights, loans, probability)
     tilt = tilt - shocks(year, loading * tilt, level, years)[0][year]  # the market has taken each year's mean
     edge, edge_noise = shocks(year, error, tilt, years)
 
@@ -100,8 +100,8 @@ def _cluster_tables(loans: Loans, seed: int) -> tuple[Ints, Ints]:
     states = layout.column("state").choices if "state" in layout.roles else ()
     homes = (len(layout.column("home").choices) or 2) if "home" in layout.roles else 0
     state_zips = np.array([*(STATE_ZIPS.get(state, ZIPS) for state in states), ZIPS])
-    zips, home = places(loans.role("zip"), ZIPS), places(loans.role("home"), homes)
-    zips = np.where(zips < ZIPS, zips, state_zips[places(loans.role("state"), len(states))])
+    zips, home = code_indices(loans.role("zip"), ZIPS), code_indices(loans.role("home"), homes)
+    zips = np.where(zips < ZIPS, zips, state_zips[code_indices(loans.role("state"), len(states))])
     counts = np.bincount(zips * (homes + 1) + home, minlength=(ZIPS + 1) * (homes + 1))[: ZIPS * (homes + 1)]
 
     # Another kind of home is as far away as a third of the country. An unknown one lies between them all.

@@ -10,10 +10,11 @@ import numpy as np
 from notepick.errors import BundleError, InputError
 from notepick.loans.columns import Loans
 from notepick.loans.history import History
-from notepick.portfolio.room import NOTE
-from notepick.portfolio.simulation import MAX_DRAWS, simulate
+from notepick.portfolio.constraints import NOTE
 from notepick.research.backtest.cohorts import Cohort
 from notepick.research.backtest.strategies import BLIND, Market, Picks
+from notepick.risk.factors import Pool
+from notepick.risk.simulation import MAX_DRAWS, simulate
 from notepick.schemas.portfolio import PathOptions
 from notepick.schemas.research import BacktestOptions, LeftOut, Strategy
 from notepick.scoring.scorer import Assessment, Scorer
@@ -76,5 +77,5 @@ def _decide(
 def _simulated(market: Market, picks: Picks) -> dict[str, float]:
     amounts = float(NOTE) * np.bincount(picks[0], minlength=len(market.loans))
     options = PathOptions(paths=min(PathOptions().paths, MAX_DRAWS // picks.size))
-    risk = market.scorer.bundle.risk
-    return simulate(market.loans, market.assessment.outcomes, amounts, risk, options).quantiles
+    pool = Pool.of(market.loans, market.assessment.outcomes, market.scorer.bundle.risk)
+    return simulate(pool, amounts, options).quantiles

@@ -9,8 +9,8 @@ from notepick.errors import InputError
 from notepick.loans.cashflows import expected_flows
 from notepick.loans.columns import Loans
 from notepick.numeric import Floats, Ints
-from notepick.portfolio.choice import choose
-from notepick.portfolio.room import NOTE
+from notepick.portfolio.constraints import NOTE
+from notepick.portfolio.selection import select
 from notepick.research.backtest.mdp import solve
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.schemas.research import BacktestOptions, Strategy
@@ -98,5 +98,5 @@ def _optimised(market: Market, objective: Literal["max_return", "max_sharpe"]) -
         objective=objective,
         risk_free_rate=market.options.risk_free_rate,
     )
-    choice = choose(market.loans, market.assessment, market.scorer.bundle.risk, options)
-    return np.flatnonzero(choice.amounts)[None]
+    selection = select(market.loans, market.scorer, options, assessment=market.assessment)
+    return np.flatnonzero(selection.amounts)[None]
