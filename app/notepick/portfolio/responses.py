@@ -18,8 +18,8 @@ from notepick.risk.simulation import hazard_multiplier, simulate
 from notepick.schemas.portfolio import (
     Allocation,
     EqualWeight,
-    FrontierPoint,
     PathOptions,
+    Performance,
     PortfolioOptions,
     PortfolioResponse,
     SimulateOptions,
@@ -68,7 +68,7 @@ def build_portfolio(
         skipped=_skipped(listings, selection),
     )
     if options.frontier:
-        response.frontier = [_figures(outcomes, selection.moments, point) for point in selection.frontier]
+        response.frontier = [_performance(outcomes, selection.moments, point) for point in selection.frontier]
     if not invested:
         return response
     response.simulation, count = simulate(selection.pool, amounts, options), int(selection.offered.sum())
@@ -77,9 +77,9 @@ def build_portfolio(
     response.equal_weight = EqualWeight(
         loans=count,
         simulation=simulate(selection.pool, even, options.model_copy(update={"paths": paths})),
-        **dict(_figures(outcomes, selection.moments, even)),
+        **dict(_performance(outcomes, selection.moments, even)),
     )
-    return response.model_copy(update=dict(_figures(outcomes, selection.moments, amounts)))
+    return response.model_copy(update=dict(_performance(outcomes, selection.moments, amounts)))
 
 
 def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOptions) -> SimulateResponse:
@@ -95,7 +95,7 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
         invested=round(float(amounts.sum()), 2),
         mix=_mix(loans, amounts),
         simulation=simulate(pool, amounts, options),
-        **dict(_figures(pool.outcomes, loan_moments(pool, options.risk_free_rate), amounts)),
+        **dict(_performance(pool.outcomes, loan_moments(pool, options.risk_free_rate), amounts)),
     )
 
 
@@ -128,12 +128,12 @@ def _amounts(listings: Listings, options: SimulateOptions) -> Floats:
     return amounts
 
 
-def _figures(outcomes: Outcomes, moments: Moments, amounts: Floats) -> FrontierPoint:
+def _performance(outcomes: Outcomes, moments: Moments, amounts: Floats) -> Performance:
     held = np.flatnonzero(amounts)
     flows = amounts[held] @ expected_flows(outcomes.take(held)) / amounts.sum()
     mean, volatility = mean_and_volatility(moments, amounts)
     irr = float(annual_irr(flows[None])[0])
-    return FrontierPoint(
+    return Performance(
         expected_return=irr, excess_return=mean, volatility=volatility, sharpe=mean / volatility
     )
 

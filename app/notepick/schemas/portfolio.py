@@ -46,10 +46,7 @@ class PortfolioOptions(PathOptions):
 
     budget: Dollars
     objective: Literal["max_sharpe", "max_return"] = "max_sharpe"
-    max_per_loan: (
-        Annotated[float, Field(ge=25, le=100_000_000, description="By default $25 or 2.5% of the budget.")]
-        | None
-    ) = None
+    max_per_loan: Dollars | None = Field(default=None, ge=25, description="By default $25 or 2.5% of budget.")
     max_volatility: float | None = Field(default=None, gt=0, le=1, description="For `max_return` only.")
     beta: Beta | None = None
     precision: Precision | None = None
@@ -119,27 +116,21 @@ class Simulation(BaseModel):
     cash_by_month: MonthlyCash
 
 
-class EqualWeight(BaseModel):
+class Performance(BaseModel):
+    expected_return: ExpectedReturn
+    excess_return: ExcessReturn
+    volatility: Volatility
+    sharpe: float
+
+
+class EqualWeight(Performance):
     """The same dollars spread evenly over every listing on offer, whatever the filters and limits."""
 
     loans: int
-    expected_return: ExpectedReturn
-    excess_return: ExcessReturn
-    volatility: Volatility
-    sharpe: float
     simulation: Simulation
 
 
-class FrontierPoint(BaseModel):
-    """A portfolio of whole notes inside the same caps and limits."""
-
-    expected_return: ExpectedReturn
-    excess_return: ExcessReturn
-    volatility: Volatility
-    sharpe: float
-
-
-class SimulateResponse(BaseModel):
+class SimulateResponse(Performance):
     """`stress` changes `simulation` alone."""
 
     model: ModelRef
@@ -147,10 +138,6 @@ class SimulateResponse(BaseModel):
     warnings: list[str]
     allocations: list[Allocation]
     invested: float
-    expected_return: ExpectedReturn
-    excess_return: ExcessReturn
-    volatility: Volatility
-    sharpe: float
     mix: dict[str, float] = Field(description="Dollars by grade.")
     simulation: Simulation
 
@@ -174,6 +161,8 @@ class PortfolioResponse(BaseModel):
     mix: dict[str, float] = Field(description="Dollars by grade.")
     simulation: Simulation | None = None
     equal_weight: EqualWeight | None = None
-    frontier: list[FrontierPoint] | None = Field(default=None, description="By rising volatility.")
+    frontier: list[Performance] | None = Field(
+        default=None, description="Efficient portfolios, by rising volatility."
+    )
     orders: list[dict[str, Any]] = Field(description="The platform's request bodies.")
     skipped: list[Skipped]
