@@ -109,7 +109,7 @@ CASES = {
     "cli_backtest": (FIGURES, lambda s: s.run(f"{BACKTEST} --format json --report OUT")),
     "cli_study": (FIGURES, lambda s: s.run("study history.csv.gz later_history.csv.gz --report OUT")),
 }
-LONG = {"cli_study"}
+LONG = {"cli_train", "cli_backtest", "cli_study"}  # each trains for several seconds
 
 
 def read(name):
