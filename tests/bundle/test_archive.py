@@ -57,6 +57,13 @@ def test_an_altered_bundle_is_refused(bundle):
         archive.loads(rewritten(archive.dumps(bundle), with_array(["effects"], np.negative), rehash=False))
 
 
+def test_other_content_cannot_be_imported_under_a_versions_name(bundle):
+    data = archive.dumps(bundle)
+    assert archive.loads(data, check_name=True).version == bundle.version
+    with pytest.raises(BundleError, match="name does not match"):
+        archive.loads(rewritten(data, with_array(["effects"], np.negative), rehash=True), check_name=True)
+
+
 def test_a_future_format_is_refused(bundle):
     with pytest.raises(BundleError, match="Upgrade"):
         archive.loads(rewritten(archive.dumps(bundle), lambda _, m: m.update(format=2), rehash=True))

@@ -59,7 +59,7 @@ def test_arrays_score_as_scikit_learn_does(xy, fit, peer):
 def test_boosted_arrays_score_as_scikit_learn_does(xy):
     x, y = xy
     model = HistGradientBoostingRegressor(loss="poisson", max_iter=30).fit(x, y)
-    assert predict(boosted_arrays(model), x) + np.log(y.mean()) == pytest.approx(
+    assert predict(boosted_arrays(model, x), x) + np.log(y.mean()) == pytest.approx(
         np.log(model.predict(x)), abs=1e-6
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import zipfile
 import zlib
 from datetime import date
@@ -37,15 +38,20 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
     return {"bundle.json": document, **files}
 
 
+def _version(day: str, files: dict[str, bytes]) -> str:
+    """Name a bundle by a day and a short hash of everything in it but the name."""
+    unnamed = re.sub(rb'"version":"[^"]*"', b'"version":""', files["bundle.json"], count=1)
+    return f"{day}-{_digest(files | {'bundle.json': unnamed})[:8]}"
+
+
 def _digest(files: dict[str, bytes]) -> str:
     hashes = b"".join(name.encode() + hashlib.sha256(files[name]).digest() for name in sorted(files))
     return hashlib.sha256(hashes).hexdigest()
 
 
 def named(bundle: Bundle, trained_on: date) -> Bundle:
-    """The bundle with its version: the date and a short hash of everything else in it."""
-    digest = _digest(_files(msgspec.structs.replace(bundle, version="")))
-    return msgspec.structs.replace(bundle, version=f"{trained_on.isoformat()}-{digest[:8]}")
+    """Give a bundle its version name."""
+    return msgspec.structs.replace(bundle, version=_version(trained_on.isoformat(), _files(bundle)))
 
 
 def dumps(bundle: Bundle) -> bytes:
@@ -58,7 +64,8 @@ def dumps(bundle: Bundle) -> bytes:
     return buffer.getvalue()
 
 
-def loads(data: bytes) -> Bundle:
+def loads(data: bytes, *, check_name: bool = False) -> Bundle:
+    """Read a bundle. One that is being imported must also bear the name that its content gives it."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -72,7 +79,7 @@ def loads(data: bytes) -> Bundle:
             )
         if manifest.sha256 != _digest(files):
             raise BundleError("This bundle was altered: its content does not match its hash.")
-        return msgspec.json.decode(
+        bundle = msgspec.json.decode(
             files["bundle.json"],
             type=Bundle,
             dec_hook=lambda kind, value: (
@@ -81,5 +88,10 @@ def loads(data: bytes) -> Bundle:
                 else np.ascontiguousarray(np.lib.format.read_array(io.BytesIO(files[value])))
             ),
         )
+        if check_name and bundle.version != _version(
+            date.fromisoformat(bundle.version[:10]).isoformat(), files
+        ):
+            raise BundleError("This bundle was altered: its version name does not match its content.")
+        return bundle
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
         raise BundleError(f"This is not a whole Notepick bundle ({error}). Export it again.") from error

@@ -27,6 +27,7 @@ Role = Literal[
     "home",
     "listed",  # the month of listing, or of issue in a history
     "available",  # dollars still on offer: 0 when it cannot be bought, NaN when not stated
+    "platform_return",  # the platform's own record of net yearly returns on such loans, in the rate's unit
 ]
 
 
@@ -46,6 +47,9 @@ class Column:
     feature: bool = False  # the allow-list: no model sees a column without this
     bureau: bool = False  # from the credit report
     timing: bool = False  # its effect on default may change with the loan's age
+    risk: Literal["rises", "falls"] | None = None  # as the value rises; no model may say otherwise
+    riskiest: str | None = None  # the label of a category that no model may prefer to another
+    protected: tuple[str, ...] = ()  # labels that reveal a protected trait; models treat them as missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -140,4 +140,4 @@ def _fit_trees(x: Floats, defaulted: np.ndarray, exposure: Floats, seed: int) ->
         early_stopping=False,
         random_state=seed,
     )
-    return boosted_arrays(model.fit(x, defaulted / exposure, sample_weight=exposure))
+    return boosted_arrays(model.fit(x, defaulted / exposure, sample_weight=exposure), x[:256])

@@ -8,6 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 
 from notepick.bundle.predictors import Trees
 from notepick.numeric import Bools, Floats, Ints
+from notepick.scoring.predictors import predict
 
 
 class _Tree(NamedTuple):
@@ -35,12 +36,18 @@ def forest_arrays(forest: RandomForestClassifier) -> Trees:
     )
 
 
-def boosted_arrays(model: HistGradientBoostingRegressor) -> Trees:
-    """The sum is the log of the prediction, less a constant. These trees have no public view."""
-    return _pack(
+def boosted_arrays(model: HistGradientBoostingRegressor, x: Floats) -> Trees:
+    """Copy boosted trees, whose sum is the log of the prediction less a constant.
+
+    scikit-learn keeps them private, so the copy must reproduce its predictions for the rows `x`.
+    """
+    trees = _pack(
         _Tree(n["is_leaf"] == 1, n["left"], n["right"], n["feature_idx"], n["num_threshold"], n["value"])
         for n in (predictor.nodes for (predictor,) in model._predictors)
     )
+    if np.ptp(predict(trees, x) - np.log(model.predict(x))) > 1e-4:
+        raise RuntimeError("This release of scikit-learn stores its boosted trees in an unknown way.")
+    return trees
 
 
 def _pack(trees: Iterable[_Tree]) -> Trees:
