@@ -1,4 +1,4 @@
-"""Run by `notepick.storage.migrate`, inside its transaction.
+"""Run by `notepick.storage.database.migrate`, inside its transaction.
 
 To change the tables, add versions/<next number>_<what>.py, with that number as its revision.
 """

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from notepick.services.database import open_database
 from notepick.settings import Settings
+from notepick.storage.database import open_database
 from tests.servers import Postgres, Server
 
 ROOT = Path(__file__).parents[1]

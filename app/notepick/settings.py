@@ -1,57 +1,78 @@
 """Settings, read from the environment. Each field is the variable NOTEPICK_<FIELD>."""
 
 import os
-from collections.abc import Mapping
 from difflib import get_close_matches
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
-from msgspec import Meta, Struct
-from platformdirs import user_data_dir
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from notepick.errors import InputError
 
-Positive = Annotated[int, Meta(ge=1)]
+
+def _split(names: str) -> set[str]:
+    return {name.strip().rstrip("/").lower() for name in names.split(",") if name.strip()}
 
 
-class Settings(Struct, frozen=True, kw_only=True):
-    home: str = msgspec.field(default_factory=lambda: user_data_dir("notepick", appauthor=False))
+CommaSeparated = Annotated[frozenset[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NOTEPICK_", frozen=True, validate_default=False)
+
+    home: Path = Field(default_factory=lambda: user_data_path("notepick", appauthor=False))
     database_url: str | None = None
     audit_log: bool = True
-    retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
+    retention_days: int | None = Field(default=None, ge=1, le=36_500)
     host: str = "127.0.0.1"
-    require_keys: bool | None = None  # by default, wherever other machines can reach the server
-    allowed_hosts: str = ""  # comma-separated
-    allowed_origins: str = ""  # comma-separated
-    max_body_mb: Positive = 64
-    max_queue: Positive = 128
+    require_keys: bool | None = None
+    allowed_hosts: CommaSeparated = frozenset()
+    allowed_origins: CommaSeparated = frozenset()
+    max_body_mb: PositiveInt = 64
+    max_queue: PositiveInt = 128
 
-    @property
-    def folder(self) -> Path:
-        return Path(self.home).expanduser()
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_blanks(cls, values: dict[str, object]) -> dict[str, object]:
+        stripped = {name: v.strip() if isinstance(v, str) else v for name, v in values.items()}
+        return {name: value for name, value in stripped.items() if value != ""}
 
     @property
     def max_body_bytes(self) -> int:
         return self.max_body_mb * 2**20
 
+    @property
+    def on_loopback(self) -> bool:
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.lower() == "localhost"
 
-def read_settings(environment: Mapping[str, str] = os.environ) -> Settings:
-    """An empty variable counts as unset."""
-    names, values = [name.upper() for name in Settings.__struct_fields__], {}
+    @property
+    def needs_keys(self) -> bool:
+        """Always off loopback; by default also behind a proxy, which `allowed_hosts` announces."""
+        if not self.on_loopback:
+            return True
+        return bool(self.allowed_hosts) if self.require_keys is None else self.require_keys
+
+
+def read_settings() -> Settings:
+    """Read the environment, and refuse a wrong value or a misspelt name with an InputError."""
+    names = [name.upper() for name in Settings.model_fields]
     # Only near misses are refused, since an orchestrator may add NOTEPICK_ variables of its own.
-    for variable, text in environment.items():
+    for variable, text in os.environ.items():
         given = variable.removeprefix("NOTEPICK_")
         if given in (variable, *names) or not text.strip() or given.endswith(("_PORT", "_USER")):
             continue
         if meant := get_close_matches(given, names, 1, cutoff=0.8):
             raise InputError(f"There is no setting NOTEPICK_{given}. Did you mean NOTEPICK_{meant[0]}?")
-    for field in msgspec.structs.fields(Settings):
-        variable = f"NOTEPICK_{field.name.upper()}"
-        if text := environment.get(variable, "").strip():
-            try:
-                values[field.name] = msgspec.convert(text, field.type, strict=False)
-            except msgspec.ValidationError as error:
-                remedy = "Write true or false" if field.type in (bool, bool | None) else error
-                raise InputError(f"{variable} cannot be {text!r}. {remedy}.") from None
-    return Settings(**values)
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        remedy = "Write true or false" if fault["type"] == "bool_parsing" else fault["msg"]
+        variable = f"NOTEPICK_{fault['loc'][0]}".upper()
+        raise InputError(f"{variable} cannot be {fault['input']!r}. {remedy}.") from None

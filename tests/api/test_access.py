@@ -2,13 +2,9 @@ import json
 
 import pytest
 
-from notepick.api.access import needs_keys
-from notepick.api.routes import SECTIONS
 from notepick.settings import Settings
 from tests.deployed import active_version, listings, problem
 from tests.servers import Server, free_port, run_cli, wait_until
-
-ENDPOINTS = [endpoint for section in SECTIONS.values() for endpoint in section]
 
 
 def bearer(secret):
@@ -43,7 +39,7 @@ def guarded(tmp_path_factory):
     ],
 )
 def test_keys_are_needed_wherever_other_machines_could_call(settings, needed):
-    assert needs_keys(Settings(**settings)) is needed
+    assert Settings(**settings).needs_keys is needed
 
 
 def test_a_server_that_needs_keys_refuses_to_start_without_one(tmp_path):
@@ -96,11 +92,14 @@ def test_settings_let_in_a_proxy_and_a_browser_tool(guarded):
 
 
 def test_only_health_checks_answer_without_a_valid_key(guarded):
+    paths = guarded.http.get("/openapi.json").json()["paths"]
     for headers in ({}, bearer("wrong"), {"authorization": f"Basic {guarded.admin}"}):
         statuses = {
-            one.path: guarded.http.request(one.method, one.path, headers=headers) for one in ENDPOINTS
+            (path, method): guarded.http.request(method, path, headers=headers)
+            for path in paths
+            for method in paths[path]
         }
-        assert {path for path, response in statuses.items() if response.status_code != 401} == {
+        assert {path for (path, _), response in statuses.items() if response.status_code != 401} == {
             "/healthz",
             "/readyz",
         }

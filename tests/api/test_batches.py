@@ -2,13 +2,12 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from notepick.api.batches import Batches
+from notepick.api.concurrency import Batcher
 from notepick.errors import InputError
 from notepick.schemas.score import ScoreOptions
 from notepick.services.records import Caller
-from notepick.services.scoring import score_payloads
+from notepick.services.scoring import score_payloads, warm_up
 from notepick.services.service import open_service
-from notepick.services.warm import warm
 from notepick.settings import Settings
 from notepick.storage.records import recent_ids
 from tests import madeup
@@ -40,7 +39,7 @@ def test_a_batch_answers_each_request_as_if_it_came_alone(tmp_path):
         if isinstance(expected, InputError):
             assert str(ours) == str(expected)
         else:
-            assert (ours.json, ours.record["id"]) == (expected.json, caller.request_id)
+            assert (ours.json, ours.record.id) == (expected.json, caller.request_id)
 
 
 def test_callers_at_once_each_get_their_own_answer(http):
@@ -54,14 +53,14 @@ def test_callers_at_once_each_get_their_own_answer(http):
 
 def test_warming_up_records_nothing(database_url):
     with open_service(Settings(database_url=database_url)) as service:
-        warm(service)
+        warm_up(service)
         with service.database.read() as connection:
             assert recent_ids(connection, "lendingclub", None, 1) == []
 
 
 def test_an_unexpected_error_fails_only_its_own_job():
     async def run():
-        batches = Batches(lambda jobs: [1 / job for job in jobs])
+        batches = Batcher(lambda jobs: [1 / job for job in jobs])
         return await asyncio.gather(*map(batches.run, [2, 0, 4]), return_exceptions=True)
 
     first, failed, last = asyncio.run(run())

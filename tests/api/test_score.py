@@ -53,7 +53,7 @@ def test_each_platform_is_scored_by_its_own_bundle(http):
         ("beta=2&precision=0.9", "precision"),
         ("model=best", "model"),
         ("platform=zopa", "zopa"),
-        ("%ff=1", "Unknown option"),
+        ("%ff=1", "no option"),
     ],
 )
 def test_a_wrong_option_is_refused_by_name(http, query, named):

@@ -1,5 +1,7 @@
 """Mistakes that would otherwise get a plausible answer."""
 
+import os
+
 import pytest
 
 from notepick.errors import InputError
@@ -36,9 +38,13 @@ def test_a_warning_names_each_field_once(http):
     assert warning.count("emp_length") == 1
 
 
-def test_a_misspelt_setting_is_refused_but_other_variables_are_not():
+def test_a_misspelt_setting_is_refused_but_other_variables_are_not(monkeypatch):
+    def read(variables):
+        monkeypatch.setattr(os, "environ", variables)
+        return read_settings()
+
     with pytest.raises(InputError, match="Did you mean NOTEPICK_REQUIRE_KEYS"):
-        read_settings({"NOTEPICK_REQUIRE_KEY": "true"})
+        read({"NOTEPICK_REQUIRE_KEY": "true"})
     others = (
         "URL",
         "KEY",
@@ -49,7 +55,9 @@ def test_a_misspelt_setting_is_refused_but_other_variables_are_not():
         "PORT_8000_TCP",
         "DATABASE_PORT",
     )
-    assert read_settings({f"NOTEPICK_{name}": "x" for name in others}) == read_settings({})
+    assert read({f"NOTEPICK_{name}": "x" for name in others}) == read({"NOTEPICK_AUDIT_LOG": " "})
+    with pytest.raises(InputError, match="NOTEPICK_AUDIT_LOG cannot be 'maybe'"):
+        read({"NOTEPICK_AUDIT_LOG": "maybe"})
 
 
 def test_only_its_owner_can_read_the_database(default_server):

@@ -10,8 +10,8 @@ import pytest
 from sqlalchemy import select, update
 
 from notepick.services import versions
-from notepick.services.database import open_database
 from notepick.settings import Settings
+from notepick.storage.database import open_database
 from notepick.storage.tables import records
 from tests import madeup
 from tests.deployed import RELEASE, listings, other_version, problem

@@ -64,9 +64,7 @@ def test_installed_outside_the_checkout_it_scores_a_listing(tmp_path, source):
 
 
 def test_serving_loads_nothing_that_only_training_needs(tmp_path):
-    program = (
-        "import sys; from notepick.cli.application import application; application(); print(*sys.modules)"
-    )
+    program = "import sys; from notepick.cli.serve import application; application(); print(*sys.modules)"
     loaded = set(run(sys.executable, "-c", program, env=environment(tmp_path)).split())
     assert "notepick.scoring.scorer" in loaded
     assert not loaded & {"notepick.training", "notepick.research", "sklearn", "pandas", "matplotlib"}

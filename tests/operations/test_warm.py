@@ -14,7 +14,7 @@ from notepick.services import portfolios
 from notepick.services.records import Caller
 from notepick.services.scoring import score_payload
 from notepick.services.service import open_service
-from notepick.services.warm import warm
+from notepick.services.scoring import warm_up
 from notepick.settings import read_settings
 from tests import madeup
 
@@ -24,7 +24,7 @@ def loaded():
     return {f"{loop.__module__}.{loop.__name__}{types}" for loop in loops for types in loop.signatures}
 
 with open_service(read_settings()) as service:
-    warm(service)
+    warm_up(service)
     before = loaded()
     for platform in service.scorers.active:
         payloads = [json.dumps(madeup.listings(n, platform=platform)).encode() for n in (1, 200)]

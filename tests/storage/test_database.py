@@ -10,11 +10,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from notepick.errors import InputError, UnavailableError
-from notepick.services.database import open_database
 from notepick.services.keys import create_key, list_keys
 from notepick.settings import Settings
-from notepick.storage.database import Database, wal_is_safe
-from notepick.storage.migrate import migrate
+from notepick.storage.database import Database, migrate, open_database, wal_is_safe
 from notepick.storage.shipped import shipped_folder
 from notepick.storage.tables import metadata
 from tests.servers import NOTEPICK, environment

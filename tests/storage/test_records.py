@@ -7,12 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notepick.errors import NotFoundError
-from notepick.schemas.score import ModelRef, ScoreOptions
-from notepick.schemas.service import Key
-from notepick.services.records import Caller, fetch_record, make_record, prune_records, save_records
+from notepick.services.records import fetch_record, prune_records, save_records
 from notepick.storage.packing import Exchange, pack, unpack
-
-MODEL = ModelRef(platform="lendingclub", version="v", name="blend", trained_through="2018-12")
+from notepick.storage.records import Record
 
 cells = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -23,8 +20,9 @@ rows = st.lists(st.dictionaries(st.sampled_from(["id", "term", "é"]), cells), m
 
 
 def record(id, payload=b"[]", key=None, age_days=0):
-    made = make_record("score", Caller(id, key), MODEL, ScoreOptions(beta=3), b'{"results":[]}', payload)
-    return made | {"created_at": made["created_at"] - timedelta(days=age_days)}
+    made = datetime.now(UTC) - timedelta(days=age_days)
+    exchange = Exchange(b'{"beta":3}', payload, None, b'{"results":[]}')
+    return Record(id, "score", made, key, "lendingclub", "v", exchange)
 
 
 @settings(derandomize=True, deadline=None, database=None)
@@ -57,14 +55,7 @@ def test_a_record_comes_back_with_its_request(database):
     "asked", [("a", "score", "other"), ("a", "portfolio", None), ("b", None, None), ("a\0", None, None)]
 )
 def test_a_record_is_found_only_by_its_id_kind_and_owner(database, asked):
-    save_records(
-        database,
-        [
-            record(
-                "a", key=Key(id="mine", name="", role="score", created_at=datetime.now(UTC), revoked_at=None)
-            )
-        ],
-    )
+    save_records(database, [record("a", key="mine")])
     assert json.loads(fetch_record(database, "a", "score", "mine"))["request"]["key"] == "mine"
     with pytest.raises(NotFoundError):
         fetch_record(database, *asked)

@@ -1,9 +1,12 @@
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import update
 
+from notepick.bundle.archive import dumps, loads
 from notepick.errors import BundleError, InputError, NotFoundError, UnavailableError
 from notepick.services import versions
-from notepick.services.scorers import Scorers
+from notepick.services.versions import Scorers
+from notepick.storage import registry
 from notepick.storage.tables import bundles
 from tests.deployed import other_version
 
@@ -65,3 +68,15 @@ def test_a_damaged_version_cannot_be_promoted_or_displace_the_one_serving(databa
         scorers.named(version)
     with pytest.raises(UnavailableError, match="models promote"):
         Scorers(database).find("lendingclub")
+
+
+def test_a_stored_name_is_refused_for_other_content_and_accepted_for_the_same(database):
+    version, archive = other_version()
+    versions.store_version(database, archive, "imported")
+    assert versions.store_version(database, archive + b"\0", "imported").version == version
+    impostor = replace(loads(other_version(2)[1]), version=version)
+    with pytest.raises(BundleError, match="already stored"), database.write() as connection:
+        registry.add(connection, dumps(impostor), impostor, "imported")
+    with pytest.raises(BundleError):
+        versions.store_version(database, dumps(impostor), "imported")
+    assert versions.export_version(database, version) == archive

@@ -1,65 +1,39 @@
-"""One JSON object a line, on standard error. No line holds a key, a query or anything from a listing."""
+"""One JSON object a line: `logger.info("event", {"field": value})`. No line holds a borrower's data."""
 
-import asyncio
 import logging
-import os
+import re
 import traceback
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
 
-# Sixteen lines fit in the 4,096 bytes that a pipe takes whole, so workers' lines do not interleave.
-_LINES_AT_ONCE = 16
+_QUOTED_OR_NUMBER = re.compile(r"""(?<!\w)b?(['"]).*?\1(?!\w)|(?<!\w)\d[\w.,]*""", re.DOTALL)
+MAX_MESSAGE_CHARS = 500
 
 
-def log(event: str, level: str = "info", **fields: object) -> None:
-    _write(_line(event, level, fields))
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "event": record.getMessage().strip(),
+            **(record.args if isinstance(record.args, dict) else {}),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            line["error"] = type(error).__name__
+            line["message"] = redact(str(error), b"".join(getattr(record, "body", ())))
+            line["stack"] = [
+                f"{f.filename}:{f.lineno} in {f.name}" for f in traceback.extract_tb(error.__traceback__)
+            ]
+        return msgspec.json.encode(line, enc_hook=str).decode()
 
 
-def log_failure(error: BaseException, **fields: object) -> None:
-    """The error's type and place, but not its message, which may quote a listing."""
-    frames = traceback.extract_tb(error.__traceback__)
-    stack = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
-    log("failure", "error", error=type(error).__name__, stack=stack, **fields)
+def redact(message: str, body: bytes) -> str:
+    """Mask whatever may have come from a listing: quoted text, numbers, and the request's own words."""
+    message, body = _QUOTED_OR_NUMBER.sub("*", message)[:MAX_MESSAGE_CHARS], body.lower()
 
+    def mask(word: re.Match[str]) -> str:
+        sent = re.search(rb"%b(?<![a-z]%b)(?![a-z])" % ((word[0].lower().encode(),) * 2), body)
+        return "*" if sent or not word[0].isascii() else word[0]
 
-class RequestLog:
-    """A line for each request, written in batches to spare the event loop a system call each."""
-
-    def __init__(self) -> None:
-        self._lines: list[bytes] = []
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, fields: dict[str, object]) -> None:
-        self._lines.append(_line("request", "info", fields))
-        if len(self._lines) >= _LINES_AT_ONCE:
-            self.flush()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(0.1, self._on_timer)
-
-    def flush(self) -> None:
-        _write(b"".join(self._lines))
-        self._lines.clear()
-
-    def _on_timer(self) -> None:
-        self._timer = None
-        self.flush()
-
-
-class JsonHandler(logging.Handler):
-    """For uvicorn's own messages."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        log(record.getMessage().strip(), record.levelname.lower())
-        if record.exc_info and record.exc_info[1]:
-            log_failure(record.exc_info[1])
-
-
-def _line(event: str, level: str, fields: dict[str, object]) -> bytes:
-    return msgspec.json.encode({"time": datetime.now(UTC), "level": level, "event": event, **fields}) + b"\n"
-
-
-def _write(lines: bytes) -> None:
-    with suppress(OSError):  # a full disk must not fail a request by way of its log line
-        os.write(2, lines)
+    return re.sub(r"\w+", mask, message.encode(errors="replace").decode())

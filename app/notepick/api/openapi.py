@@ -1,36 +1,27 @@
-"""The OpenAPI document, from the endpoints, the schemas' Structs and the platforms' field tables."""
+"""What FastAPI cannot read from a signature: problems, and bodies that hold a platform's own files."""
 
-import inspect
-import re
-from importlib.metadata import version
 from typing import Any
 
-from pydantic.json_schema import models_json_schema
+from fastapi import FastAPI
+from pydantic import BaseModel
 
-from notepick.api.endpoint import Endpoint
-from notepick.api.problems import MEDIA_TYPE
-from notepick.api.routes import SECTIONS
+from notepick.api.errors import MEDIA_TYPE
 from notepick.platforms import PLATFORMS, listing_schema
-from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.service import Problem
-from notepick.services.warm import EXAMPLE
 
 Json = dict[str, Any]
 
-_DESCRIPTION = """\
+DESCRIPTION = """\
 Default probabilities, expected returns and portfolios for peer-to-peer loans.
 
-Inputs keep the platform's own names and units. Outputs give rates as fractions, money in dollars and ids as
-strings. Errors are RFC 9457 problems, and every response has an `X-Request-ID` header.
+Inputs keep the platform's own names and units. Outputs give rates as fractions and ids as strings. Errors are
+RFC 9457 problems, and every response has an `X-Request-ID` header.
 
 A server on loopback needs no key. Any other takes one as `Authorization: Bearer KEY`.
 """
-_REF = "#/components/schemas/{name}"
-_FILE = {"type": "string", "format": "binary"}
-_OPTION_EXAMPLES: dict[type, Json] = {
-    PortfolioOptions: {"budget": 100, "max_per_loan": 50},
-    SimulateOptions: {"allocations": [{"id": "1001", "amount": 50}, {"id": "1002", "amount": 25}]},
-}
+FILE = {"type": "string", "format": "binary"}
+_REF = "#/components/schemas/{model}"
+_LISTINGS = {"$ref": _REF.format(model="Listings")}
 _PROBLEMS = {
     401: "The key is missing, unknown or revoked.",
     403: "The key's role does not allow this, or another site's page sent it.",
@@ -42,118 +33,52 @@ _PROBLEMS = {
 }
 
 
-def openapi() -> Json:
-    endpoints = [(section, endpoint) for section, group in SECTIONS.items() for endpoint in group]
-    named = (kind for _, one in endpoints for kind in (one.response, one.query, one.body))
-    kinds: list[Any] = [Problem, *dict.fromkeys(kind for kind in named if isinstance(kind, type))]
-    schemas = models_json_schema([(kind, "validation") for kind in kinds], ref_template=_REF)[1]["$defs"]
-    paths: dict[str, Json] = {}
-    for section, endpoint in endpoints:
-        operation = {"tags": [section], **_operation(endpoint, schemas)}
-        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
-    for _, endpoint in endpoints:  # a query is described by its parameters
-        schemas.pop(endpoint.query.__name__, None)
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "Notepick", "version": version("notepick"), "description": _DESCRIPTION},
-        "paths": paths,
-        "components": {
-            "schemas": {**schemas, **_listing_schemas()},
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
-        },
-    }
+def problems(*statuses: int) -> dict[int | str, Json]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": _REF.format(model="Problem")}}}
+    return {status: {"description": _PROBLEMS[status], "content": content} for status in statuses}
 
 
-def _operation(endpoint: Endpoint, schemas: Json) -> Json:
-    name = endpoint.handler.__name__
-    in_path = [
-        {"name": parameter, "in": "path", "required": True, "schema": {"type": "string"}}
-        for parameter in re.findall(r"{(\w+)}", endpoint.path)
-    ]
-    options = schemas[endpoint.query.__name__]["properties"]
-    operation: Json = {
-        "operationId": name,
-        "summary": name.replace("_", " ").capitalize(),
-        "description": inspect.getdoc(endpoint.handler),
-        "parameters": in_path + [_query_parameter(option, schema) for option, schema in options.items()],
-        "responses": _responses(endpoint),
-    }
-    if endpoint.access != "open":
-        operation["security"] = [{"key": []}, {}]
-    if endpoint.access == "admin":
-        operation["summary"] += " (admin key)"
-    if endpoint.body is not None:
-        operation["requestBody"] = {"required": True, "content": _content(endpoint.body, schemas)}
-    return operation
+def file_body(example: object = None) -> Json:
+    """Describe what `dependencies.read_file` takes, for `openapi_extra`. An example means listings."""
+    content: Json = {"application/json": {"schema": _LISTINGS, "example": example}} if example else {}
+    return _body(content | {"application/octet-stream": {"schema": FILE}}, {"file": FILE}, ["file"])
 
 
-def _query_parameter(name: str, schema: Json) -> Json:
-    if "anyOf" in schema:  # a query says null by leaving the option out
-        schema = next(choice for choice in schema["anyOf"] if choice != {"type": "null"})
-    if name == "platform":
-        schema = {**schema, "enum": list(PLATFORMS)}
-    return {"name": name, "in": "query", "description": schema.get("description", ""), "schema": schema}
+def submission_body(options: type[BaseModel], example: Json, required: str, *optional: str) -> Json:
+    """Describe what `dependencies.submission` takes, for `openapi_extra`."""
+    schema, names = options.model_json_schema(ref_template=_REF), (required, *optional)
+    definitions, needed = schema.pop("$defs", {}), schema.get("required", [])
+    files = {name: _LISTINGS if name == "listings" else {"description": "As it came."} for name in names}
+    merged = schema | {"properties": files | schema["properties"], "required": [required, *needed]}
+    options_part = schema | {"example": {name: example[name] for name in example if name not in names}}
+    parts = {**dict.fromkeys(names, FILE), "options": options_part}
+    content = {"application/json": {"schema": merged, "example": example}}
+    return _body(content, parts, [required, "options"] if needed else [required]) | {"$defs": definitions}
 
 
-def _responses(endpoint: Endpoint) -> Json:
-    if isinstance(endpoint.response, str):
-        content: Json = {endpoint.response: {}}
-    else:
-        content = {"application/json": {"schema": _ref(endpoint.response.__name__)}}
-    statuses = {403, 503}
-    if endpoint.access != "open":
-        statuses |= {401, 404, 422}
-    if endpoint.body is not None:
-        statuses |= {408, 413}
-    problem = {MEDIA_TYPE: {"schema": _ref("Problem")}}
-    return {
-        str(endpoint.status): {"description": "Done.", "content": content},
-        **{
-            str(status): {"description": _PROBLEMS[status], "content": problem} for status in sorted(statuses)
-        },
-    }
-
-
-def _content(body: str | type, schemas: Json) -> Json:
-    if body == "bundle":
-        return {"application/octet-stream": {"schema": _FILE}}
-    upload: Json = {"type": "object", "properties": {"listings": _FILE}, "required": ["listings"]}
-    if isinstance(body, str):
-        return {
-            "application/json": {"schema": _ref("Listings"), "example": {"loans": EXAMPLE}},
-            "multipart/form-data": {"schema": upload},
-            "application/octet-stream": {"schema": _FILE},
-        }
-    options = schemas[body.__name__]
-    payloads: Json = {"listings": _ref("Listings")}
-    upload["properties"]["options"] = _ref(body.__name__)
-    upload["required"].append("options")
-    if body is PortfolioOptions:
-        payloads["holdings"] = {"description": "The platform's owned-notes response, as it came."}
-        upload["properties"]["holdings"] = _FILE
-    request = {
-        **options,
-        "title": body.__name__.replace("Options", "Request"),
-        "properties": {**payloads, **options["properties"]},
-        "required": ["listings", *options["required"]],
-    }
-    return {
-        "application/json": {"schema": request, "example": {**_OPTION_EXAMPLES[body], "listings": EXAMPLE}},
-        "multipart/form-data": {
-            "schema": upload,
-            "encoding": {"options": {"contentType": "application/json"}},
-        },
-    }
-
-
-def _listing_schemas() -> Json:
+def generate(app: FastAPI) -> Json:
+    """Return FastAPI's document, with the schemas that the functions above refer to."""
+    document = FastAPI.openapi(app)
+    schemas, problem = document["components"]["schemas"], Problem.model_json_schema(ref_template=_REF)
+    for holder in [
+        problem,
+        *(operation for path in document["paths"].values() for operation in path.values()),
+    ]:
+        schemas.update(holder.pop("$defs", {}))
     listings = {f"{name.capitalize()}Listing": listing_schema(one) for name, one in PLATFORMS.items()}
-    one = {"anyOf": [_ref(name) for name in listings]}
+    one = {"anyOf": [{"$ref": _REF.format(model=name)} for name in listings]}
     many = {"type": "array", "items": one}
     envelope = {"title": "Envelope", "type": "object", "properties": {"loans": many, "result": many}}
     description = "The platform's envelope, a bare array, or one listing. Unknown fields are ignored."
-    return {**listings, "Listings": {"description": description, "anyOf": [envelope, many, one]}}
+    schemas.update(
+        listings, Problem=problem, Listings={"description": description, "anyOf": [envelope, many, one]}
+    )
+    return document
 
 
-def _ref(name: str) -> Json:
-    return {"$ref": _REF.format(name=name)}
+def _body(content: Json, parts: Json, required: list[str]) -> Json:
+    upload = {"schema": {"type": "object", "properties": parts, "required": required}}
+    return {
+        "requestBody": {"required": True, "content": content | {"multipart/form-data": upload}},
+        "responses": {str(status): response for status, response in problems(408, 413).items()},
+    }

@@ -98,6 +98,6 @@ def opened_service() -> "AbstractContextManager[Service]":
 
 
 def opened_database() -> "AbstractContextManager[Database]":
-    from notepick.services.database import open_database
+    from notepick.storage.database import open_database
 
     return open_database(read_settings())

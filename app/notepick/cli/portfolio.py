@@ -47,14 +47,14 @@ def portfolio(
 ) -> None:
     """Choose what to buy with a budget, in whole $25 notes. No order is placed."""
     from notepick.services.portfolios import build
-    from notepick.services.records import Caller, new_request_id, save_records
+    from notepick.services.records import Caller, save_records
 
     parsed = {"filters": parse_filters(filters or []), "limits": parse_limits(limits or [])}
     chosen = options.checked(PortfolioOptions, context.params | parsed)
     options.check_output("--orders", orders, [file, holdings])
     with options.opened_service() as service:
         held = options.read_file(holdings, service) if holdings else None
-        answer = build(service, options.read_file(file, service), held, chosen, Caller(new_request_id()))
+        answer = build(service, options.read_file(file, service), held, chosen, Caller())
         if answer.record:
             save_records(service.database, [answer.record])
     response = answer.response

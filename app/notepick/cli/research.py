@@ -1,5 +1,6 @@
 """`notepick backtest`, `notepick evaluate` and `notepick study`."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -33,11 +34,12 @@ def backtest(
     chosen = options.checked(BacktestOptions, context.params)
     options.check_output("--report", report, history)
 
+    from notepick.research.backtest import run
     from notepick.research.backtest.page import backtest_page
-    from notepick.services.research import backtest_files
+    from notepick.services.histories import read_files
 
     with progress_bars() as progress:
-        tested = backtest_files(history, platform, as_of, chosen, progress)
+        tested = run.backtest(read_files(history, platform, as_of, progress), chosen, progress)
     {"table": _print_tables, "json": print_json, "csv": _print_rows}[output_format](tested)
     if report:
         report.write_text(backtest_page(tested), encoding="utf-8")
@@ -76,10 +78,10 @@ def evaluate(
     output_format: options.TableOrJson = "table",
 ) -> None:
     """Measure a version on newer loans, beside the active one and the platform's grade."""
-    from notepick.services.research import evaluate_files
+    from notepick.services.histories import evaluate_version, read_files
 
     with options.opened_service() as service, progress_bars() as progress:
-        evaluation = evaluate_files(service, history, platform, as_of, version, model, progress)
+        evaluation = evaluate_version(service, read_files(history, platform, as_of, progress), version, model)
     if output_format == "json":
         return print_json(evaluation)
     print_sources(evaluation.sources)
@@ -139,9 +141,11 @@ def study(
     """Repeat the two papers' experiments on loan histories."""
     options.check_output("--report", report, history)
 
-    from notepick.services.study import study_report
+    from notepick.research.report import render
+    from notepick.research.study.experiments import run_study
+    from notepick.services.histories import read_files
 
     with progress_bars() as progress:
-        page = study_report(history, platform, as_of, seed, progress)
-    report.write_text(page, encoding="utf-8")
+        sections = run_study(read_files(history, platform, as_of, progress), date.today(), seed, progress)
+    report.write_text(render("Notepick: the papers, repeated", sections), encoding="utf-8")
     say(f"Wrote {report}.")

@@ -27,14 +27,14 @@ def score(
 
     With neither --beta nor --precision, beta is 2. --format csv streams a file of any size.
     """
-    from notepick.services.records import Caller, new_request_id, save_records
+    from notepick.services.records import Caller, save_records
     from notepick.services.scoring import score_file, score_payload
 
     chosen = options.checked(ScoreOptions, context.params)
     with options.opened_service() as service:
         if output_format == "csv":
             return _stream_csv(score_file(service, file, chosen), explain)
-        answer = score_payload(service, options.read_file(file, service), chosen, Caller(new_request_id()))
+        answer = score_payload(service, options.read_file(file, service), chosen, Caller())
         if answer.record:
             save_records(service.database, [answer.record])
     if output_format == "json":

@@ -1,5 +1,6 @@
 """`notepick serve` and `notepick prepare`."""
 
+import logging
 import os
 import socket
 from tempfile import TemporaryDirectory
@@ -26,11 +27,15 @@ def serve(
     # A request's matrices are small: a thread for each core would only spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-    from notepick.api.access import refuse_to_start_without_keys
+    from notepick.services.keys import ValidKeys
 
     settings = read_settings()
     with options.opened_database() as database:
-        refuse_to_start_without_keys(settings, database)
+        if settings.needs_keys and not ValidKeys(database).by_hash:
+            raise InputError(
+                "Other machines could reach this server, so it needs a key, and there is none. "
+                "Make one with `notepick keys create --role admin`."
+            )
     _check_address(settings.host, port)
     if workers == 1:
         return _run(settings.host, port, workers)
@@ -41,11 +46,23 @@ def serve(
 
 def prepare() -> None:
     """Migrate and compile now, so that the first start is quick."""
-    from notepick.services.warm import warm
+    from notepick.services.scoring import warm_up
 
     with options.opened_service() as service:
-        warm(service)
+        warm_up(service)
     say("Ready.")
+
+
+def application() -> object:
+    """Build what each worker runs: the API and the page."""
+    from notepick.api.main import create_app
+    from notepick.web.routes import page_routes
+
+    # As the logging HOWTO advises, collect nothing that no line shows; and a full disk fails no request.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = logging.raiseExceptions = False
+    settings = read_settings()
+    return create_app(settings, page_routes(settings))
 
 
 def _check_address(host: str, port: int) -> None:
@@ -61,7 +78,7 @@ def _run(host: str, port: int, workers: int) -> None:
     import uvicorn
 
     uvicorn.run(
-        "notepick.cli.application:application",
+        "notepick.cli.serve:application",
         factory=True,
         host=host,
         port=port,
@@ -77,8 +94,10 @@ def _run(host: str, port: int, workers: int) -> None:
         log_config={
             "version": 1,
             "disable_existing_loggers": False,
-            "handlers": {"json": {"class": "notepick.api.logs.JsonHandler"}},
+            "formatters": {"json": {"()": "notepick.api.logs.JsonFormatter"}},
+            "handlers": {"json": {"class": "logging.StreamHandler", "formatter": "json"}},
             "loggers": {
+                "notepick": {"level": "INFO"},
                 "uvicorn": {"level": "INFO"},
                 "python_multipart": {"level": "CRITICAL"},  # its warnings quote the body
             },

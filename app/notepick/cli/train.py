@@ -1,6 +1,7 @@
 """`notepick train`."""
 
 from contextlib import nullcontext
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -20,8 +21,9 @@ def train(
 ) -> None:
     """Train a new version on loan histories. It answers by default only once promoted."""
     from notepick.bundle.archive import dumps
-    from notepick.services.training import train_bundle
+    from notepick.services.histories import read_files
     from notepick.services.versions import store_version, write_bundle
+    from notepick.training import pipeline
 
     if output and promote:
         raise InputError("--output stores nothing, so there is nothing for --promote to promote.")
@@ -29,7 +31,8 @@ def train(
     # The database is opened first, so that a wrong address does not cost a training run.
     with nullcontext() if output else options.opened_service() as service:
         with progress_bars() as progress:
-            bundle = train_bundle(history, platform, as_of, seed, progress)
+            loans = read_files(history, platform, as_of, progress)
+            bundle = pipeline.train(loans, date.today(), seed, progress=progress)
         print_validation(bundle.evidence)
         archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")
         if service is None:

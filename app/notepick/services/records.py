@@ -1,31 +1,43 @@
 """The audit log: each answer with what was asked, to be fetched again by its id."""
 
+import logging
 import secrets
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 from pydantic import BaseModel
+from pydantic_core import to_json
 
-from notepick.errors import NotFoundError
-from notepick.schemas.score import ModelRef
+from notepick.errors import NotFoundError, UnavailableError
 from notepick.schemas.service import Key, StoredRequest
 from notepick.storage import records
 from notepick.storage.database import Database
-from notepick.storage.packing import Exchange, pack, unpack
+from notepick.storage.packing import Exchange
 from notepick.storage.records import Kind, Record
+
+ResponseT = TypeVar("ResponseT")
 
 _PRUNED_AT_ONCE = 1000
 
+logger = logging.getLogger(__name__)
 
-class Caller(Struct, frozen=True, gc=False):
+
+@dataclass(slots=True)
+class Caller:
     """Who asks. Without a key it is the machine's own user, who may do anything."""
 
-    request_id: str
+    # An id begins with the time, so that new records go at the end of the index.
+    request_id: str = field(default_factory=lambda: f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}")
     key: Key | None = None
+
+    @property
+    def key_id(self) -> str | None:
+        return self.key.id if self.key else None
 
     @property
     def owner(self) -> str | None:
@@ -33,51 +45,55 @@ class Caller(Struct, frozen=True, gc=False):
         return self.key.id if self.key and self.key.role != "admin" else None
 
 
-def new_request_id() -> str:
-    """It begins with the time, so that new records go at the end of the index."""
-    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
+class Answer(Generic[ResponseT]):
+    """A response and its JSON. Whoever hands it out first saves `record`, if there is one."""
+
+    def __init__(self, response: ResponseT) -> None:
+        self.response, self.json = response, to_json(response)
+        self.record: Record | None = None
 
 
 def make_record(
     kind: Kind,
     caller: Caller,
-    model: ModelRef,
     options: BaseModel,
-    response: bytes,
+    answer: Answer[Any],
     listings: bytes,
     holdings: bytes | None = None,
 ) -> Record:
+    exchange, model = Exchange(to_json(options), listings, holdings, answer.json), answer.response.model
     return Record(
-        id=caller.request_id,
-        kind=kind,
-        created_at=datetime.now(UTC),
-        key_id=caller.key.id if caller.key else None,
-        platform=model.platform,
-        version=model.version,
-        content=pack(Exchange(options.model_dump_json().encode(), listings, holdings, response)),
+        caller.request_id, kind, datetime.now(UTC), caller.key_id, model.platform, model.version, exchange
     )
 
 
-def save_records(database: Database, batch: Sequence[Record]) -> None:
-    with database.write() as connection:
-        records.add(connection, batch)
+def save_records(database: Database, batch: Sequence[Record]) -> Sequence[Record]:
+    """Store records in one transaction, and return them once they are on disk."""
+    try:
+        with database.write() as connection:
+            records.add(connection, batch)
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"The answer was withheld because it could not be recorded. {error}"
+        ) from error
+    return batch
 
 
 def fetch_record(
     database: Database, record_id: str, kind: Kind | None = None, owner: str | None = None
 ) -> bytes:
-    """The response as it was sent, in JSON, with one more field: the `request`."""
+    """Return the response as it was sent, in JSON, with one more field: the `request`."""
     with database.read() as connection:
         record = record_id.isprintable() and records.find(connection, record_id, owner)
-    if not record or kind not in (None, record["kind"]):
+    if not record or kind not in (None, record.kind):
         raise NotFoundError(
             f"There is no {kind or 'record'} {record_id[:80]!r}. "
             "It may have been pruned, made with another key, or made while the audit log was off."
         )
-    exchange = unpack(record["content"])
+    exchange = record.exchange
     request = StoredRequest(
-        created_at=record["created_at"],
-        key=record["key_id"],
+        created_at=record.created_at,
+        key=record.key_id,
         options=msgspec.json.decode(exchange.options),
         **_as_sent("listings", exchange.listings),
         **_as_sent("holdings", exchange.holdings),
@@ -97,6 +113,7 @@ def prune_records(database: Database, older_than_days: int) -> int:
         with database.write() as connection:
             total += (deleted := records.delete_older(connection, cutoff, _PRUNED_AT_ONCE))
         if deleted < _PRUNED_AT_ONCE:
+            logger.info("pruned", {"records": total})
             return total
         time.sleep(0.1)  # SQLite's waiting writers look for the lock at least this often
 

@@ -2,32 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any
 
-from msgspec import Struct
-from pydantic_core import to_json
+import msgspec
 
 from notepick.errors import InputError, NotepickError
 from notepick.ingest import read_listings, stream_listings
 from notepick.loans.listings import Listings
+from notepick.portfolio.warm import warm_up as warm_up_portfolios
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
 from notepick.scoring.responses import score, score_together
 from notepick.scoring.scorer import Scorer
-from notepick.services.records import Caller, make_record
+from notepick.services.records import Answer, Caller, make_record
 from notepick.services.service import Service
-from notepick.storage.records import Record
-
-ResponseT = TypeVar("ResponseT")
+from notepick.storage.shipped import shipped_folder
 
 Job = tuple[bytes, ScoreOptions, Caller]
-
-
-class Answer(Struct, Generic[ResponseT], gc=False):
-    """The transport saves `record`, if there is one, before it hands out the response."""
-
-    response: ResponseT
-    json: bytes
-    record: Record | None
 
 
 class NoValidRowsError(InputError):
@@ -41,7 +31,7 @@ class NoValidRowsError(InputError):
 
 
 def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tuple[Listings, Scorer]:
-    """The listings, and the one version that answers for them."""
+    """Read listings, and find the one version that answers for them."""
     listings = read_listings(payload, options.platform, service.limits)
     if not listings.ids and options.version and not options.platform:
         # An empty release may not show its platform, and is no reason to refuse the version.
@@ -62,29 +52,29 @@ def score_payload(
 
 
 def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
-    """Each job's answer, or why it has none. Those with the same version and options are scored as one."""
+    """Return each job's answer or error. Those with the same version and options are scored as one."""
     outcomes: dict[int, Answer[ScoreResponse] | NotepickError] = {}
     alike: dict[tuple[Scorer, ScoreOptions], dict[int, tuple[str, Listings]]] = {}
-    for place, (payload, options, caller) in enumerate(jobs):
+    for index, (payload, options, caller) in enumerate(jobs):
         try:
             listings, scorer = read_payload(service, payload, options)
             scorer.policy(options.model, options.beta, options.precision)
         except NotepickError as error:
-            outcomes[place] = error
+            outcomes[index] = error
         else:
-            alike.setdefault((scorer, options), {})[place] = caller.request_id, listings
+            alike.setdefault((scorer, options), {})[index] = caller.request_id, listings
     for (scorer, options), requests in alike.items():
         responses = score_together(scorer, list(requests.values()), options)
-        for place, response in zip(requests, responses, strict=True):
-            (payload, _, caller), json, record = jobs[place], to_json(response), None
+        for index, response in zip(requests, responses, strict=True):
+            payload, _, caller = jobs[index]
+            outcomes[index] = answer = Answer(response)
             if service.settings.audit_log:
-                record = make_record("score", caller, response.model, options, json, payload)
-            outcomes[place] = Answer(response, json, record)
-    return [outcomes[place] for place in range(len(jobs))]
+                answer.record = make_record("score", caller, options, answer, payload)
+    return [outcomes[index] for index in range(len(jobs))]
 
 
 def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreResponse]:
-    """A response for each stretch of the file, in bounded memory. Nothing is recorded."""
+    """Yield a response for each chunk of the file, in bounded memory. Nothing is recorded."""
     scorer, failure, scored = None, None, False
     for listings in stream_listings(path, options.platform):
         scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
@@ -94,3 +84,17 @@ def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[
         yield score(scorer, listings, options, "")
     if failure and not scored:
         raise failure
+
+
+def example_listings() -> Any:
+    """Return three made-up LendingClub listings."""
+    release = (shipped_folder("examples") / "lendingclub_listings.json").read_bytes()
+    return msgspec.json.decode(release)["loans"][:3]
+
+
+def warm_up(service: Service) -> None:
+    """Load the active versions and run every compiled loop, so that no request has to."""
+    service.refresh()
+    for scorer in service.scorers.active.values():
+        warm_up_portfolios(scorer)
+    score_payloads(service, [(msgspec.json.encode(example_listings()), ScoreOptions(explain=True), Caller())])

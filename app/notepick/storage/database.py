@@ -4,13 +4,26 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 
 from notepick.errors import InputError, UnavailableError
 from notepick.settings import Settings
+from notepick.storage.shipped import shipped_folder
 
 TIMEOUT_SECONDS = 10
 _ADVISORY_LOCK = int.from_bytes(b"notepick")
@@ -50,6 +63,38 @@ class Database:
         self._engine.dispose()
 
 
+@contextmanager
+def open_database(settings: Settings) -> Iterator[Database]:
+    """Connect to the database and migrate it."""
+    with closing(Database(settings)) as database:
+        migrate(database)
+        yield database
+
+
+def migrate(database: Database) -> None:
+    """Bring the tables up to date. Of processes that start at once, one does and the rest wait."""
+    folder = shipped_folder("migrations")
+    # A migration's file name begins with its revision, so a usual start need not import Alembic.
+    known = sorted(path.name.partition("_")[0] for path in folder.glob("versions/*.py"))
+    with database.read() as connection:
+        migrated = inspect(connection).has_table("alembic_version")
+        current = connection.scalar(text("SELECT version_num FROM alembic_version")) if migrated else None
+    if current == known[-1]:
+        return
+    if current is not None and current not in known:
+        raise UnavailableError(
+            f"The database is at revision {current}, which this release does not know. Upgrade Notepick."
+        )
+
+    from alembic import command
+    from alembic.config import Config
+
+    with database.write(alone=True) as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(folder).replace("%", "%%"))
+        command.upgrade(config, "head")
+
+
 def wal_is_safe(version: tuple[int, int, int]) -> bool:
     """Whether this SQLite is free of the WAL-reset bug (sqlite.org/wal.html#walresetbug)."""
     return version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
@@ -57,8 +102,9 @@ def wal_is_safe(version: tuple[int, int, int]) -> bool:
 
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
-        settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return URL.create("sqlite", database=str(settings.folder / "notepick.db"))
+        home = settings.home.expanduser()
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return URL.create("sqlite", database=str(home / "notepick.db"))
     try:
         url = make_url(settings.database_url)
     except (exc.ArgumentError, ValueError):

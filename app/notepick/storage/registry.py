@@ -1,10 +1,13 @@
 """Stored bundles, and which of them is active on each platform."""
 
 import hashlib
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, insert, select
 
+from notepick.bundle.archive import dumps, loads
+from notepick.bundle.parts import Bundle
+from notepick.errors import BundleError
 from notepick.schemas.service import VersionDetail
 from notepick.schemas.validation import ValidationReport
 from notepick.storage.tables import bundles, promotions
@@ -14,32 +17,30 @@ def holds(connection: Connection, archive: bytes) -> bool:
     return connection.scalar(select(1).where(bundles.c.sha256 == _digest(archive))) is not None
 
 
-def add(
-    connection: Connection,
-    archive: bytes,
-    *,
-    version: str,
-    platform: str,
-    evidence: ValidationReport,
-    origin: str,
-    now: datetime,
-) -> None:
-    """A version is named for its content, so one that is already stored stays as it is."""
-    if connection.scalar(select(1).where(bundles.c.version == version)) is None:
+def add(connection: Connection, archive: bytes, bundle: Bundle, origin: str) -> None:
+    """Store a bundle, unless it is there already. Its name may not be that of another bundle."""
+    stored = connection.scalar(select(bundles.c.archive).where(bundles.c.version == bundle.version))
+    if stored is None:
         connection.execute(
             insert(bundles).values(
-                version=version,
-                platform=platform,
+                version=bundle.version,
+                platform=bundle.platform,
                 origin=origin,
-                stored_at=now,
+                stored_at=datetime.now(UTC),
                 sha256=_digest(archive),
-                evidence=evidence.model_dump_json().encode(),
+                evidence=bundle.evidence.model_dump_json().encode(),
                 archive=archive,
             )
         )
+    elif stored != archive and dumps(loads(stored)) != dumps(bundle):  # a zip's own bytes may differ
+        raise BundleError(
+            f"A different model is already stored as version {bundle.version}, so this one was not imported.",
+            code="version_exists",
+        )
 
 
-def promote(connection: Connection, platform: str, version: str, now: datetime) -> None:
+def promote(connection: Connection, platform: str, version: str) -> None:
+    now = datetime.now(UTC)
     connection.execute(insert(promotions).values(platform=platform, version=version, promoted_at=now))
 
 

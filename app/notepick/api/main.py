@@ -1,0 +1,97 @@
+"""The FastAPI application, and the work that each of its processes does in the background."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.routing import BaseRoute
+
+from notepick.api import errors, openapi
+from notepick.api.concurrency import Batcher, Executor
+from notepick.api.dependencies import authenticate
+from notepick.api.metrics import Metrics
+from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
+from notepick.api.routers import health, models, portfolios, scores
+from notepick.services.records import prune_records, save_records
+from notepick.services.scoring import score_payloads, warm_up
+from notepick.services.service import open_service
+from notepick.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
+    """Build the API. `pages` are served beside it, without a key."""
+    app = FastAPIOffline(
+        title="Notepick",
+        version=version("notepick"),
+        description=openapi.DESCRIPTION,
+        lifespan=_lifespan,
+        exception_handlers=errors.HANDLERS,
+        responses=openapi.problems(403, 503),
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.openapi = cache(partial(openapi.generate, app))  # type: ignore[method-assign]
+    app.state.settings, app.state.metrics = settings, Metrics()
+
+    app.include_router(health.public)
+    # Every route added from here on needs a key.
+    app.router.dependencies.append(Depends(authenticate))
+    app.router.responses.update(openapi.problems(401, 404, 422))
+    for module in (scores, portfolios, models, health):
+        app.include_router(module.router)
+    app.router.routes += pages
+
+    app.add_middleware(BodyLimitMiddleware, settings)
+    app.add_middleware(SameSiteMiddleware, settings)
+    app.add_middleware(RequestLogMiddleware, app.state.metrics)
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=sorted(settings.allowed_origins),
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    state, settings = app.state, app.state.settings
+    logger.info("Loading the models. The first start after an install also compiles them.")
+    with open_service(settings) as service:
+        warm_up(service)
+        gc.freeze()  # or a full collection would walk the models in the middle of a request
+        state.service = service
+        # Separate threads, so that a release is not scored behind a queue of portfolios.
+        state.scoring, state.building = Executor(settings.max_queue), Executor(settings.max_queue)
+        state.small_scores = Batcher(partial(score_payloads, service))
+        state.audit_log = Batcher(partial(save_records, service.database), in_thread=True)
+        tasks = [asyncio.create_task(_repeat(service.refresh, seconds=1))]
+        if days := settings.retention_days:
+            prune = partial(prune_records, service.database, days)
+            tasks.append(asyncio.create_task(_repeat(prune, seconds=3600)))
+        yield
+        for task in tasks:
+            task.cancel()
+
+
+async def _repeat(job: Callable[[], object], seconds: float) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(job)
+        except Exception:  # the next round may do better
+            logger.exception("failure")
+        await asyncio.sleep(seconds)
