@@ -66,7 +66,7 @@ CASES = {
         FIGURES,
         lambda s: s.portfolio(LISTINGS, budget=200, objective="max_return", beta=1),
     ),
-    "portfolio_prosper": (FIGURES, lambda s: s.portfolio(PROSPER, budget=200, stress=2)),
+    "portfolio_prosper": (TYPES, lambda s: s.portfolio(PROSPER, budget=200, stress=2)),
     "portfolio_json": (FIGURES, lambda s: s.post("/v1/portfolio", json=request(budget=100))),
     "portfolio_no_budget": (FIGURES, lambda s: s.portfolio(CSV)),
     "portfolio_record": (FIGURES, lambda s: s.record("portfolios", s.portfolio(CSV, budget=50))),
