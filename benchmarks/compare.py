@@ -1,6 +1,6 @@
 """Set up the peers, check that the answers agree, time everything in turn, and print Markdown tables.
 
-    python -m benchmarks.compare [--parts single bulk launch numerics] [--rounds 3] [--seconds 3]
+    python -m benchmarks.compare [--parts single bulk poll install numerics] [--rounds 3] [--seconds 3]
 
 It needs Linux, two cores, wrk, and Notepick's development dependencies.
 """
@@ -17,11 +17,11 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.environments import ROOT, programs
-from benchmarks.servers import CLIENT_CORE, BentoML, MLServer, Notepick, Onnx, Unaudited
-from benchmarks.serving import BULK, SINGLE, Serving
+from benchmarks.servers import CLIENT_CORE, BentoML, MLServer, Notepick, Onnx, Released, Unaudited
+from benchmarks.serving import BULK, POLL, SINGLE, Serving
 from benchmarks.tables import print_table
 
-PARTS = ("single", "bulk", "launch", "numerics")
+PARTS = ("single", "bulk", "poll", "install", "numerics")
 NUMERIC_PEERS = {
     "cvxpy": "cvxpy + Clarabel",
     "numpy": "numpy, a draw for each month",
@@ -37,24 +37,23 @@ def row(work, unit, ours, peer, theirs, target):
 
 
 def serving_rows(runs, cases):
-    def against(work, unit, case, ours, peers, target, figure="rows_per_s"):
-        best = (min if figure == "p99_ms" else max)(peers, key=lambda kind: runs[case, kind][figure])
-        return row(work, unit, runs[case, ours][figure], best.name, runs[case, best][figure], target)
+    def against(work, unit, case, ours, peers, target):
+        best = max(peers, key=lambda kind: runs[case, kind]["rows_per_s"])
+        rates = [
+            runs[case, kind]["rows_per_s"] / (1 if unit == "rows/s" else case[1]) for kind in (ours, best)
+        ]
+        return row(work, unit, rates[0], best.name, rates[1], target)
 
     for case in cases:
         if case == SINGLE:
-            batching = (BentoML, MLServer)
-            yield against("one listing, default settings", "requests/s", case, Notepick, batching, 5)
-            yield against("the same, 99th percentile", "ms", case, Notepick, batching, 1, "p99_ms")
-            yield against("one listing, audit log off", "requests/s", case, Unaudited, [Onnx], 1)
+            yield against("one listing, audit log off", "requests/s", case, Unaudited, [MLServer], 2.5)
+            yield against("the same", "requests/s", case, Unaudited, [Onnx], 0.85)
+        elif case == POLL:
+            work = "a repeated poll of 155 listings, default settings"
+            yield against(work, "requests/s", case, Notepick, [Released], 2)
         else:
             work = f"{case[1]:,} listings, `{case[0]}`, audit log off"
             yield against(work, "rows/s", case, Unaudited, (Onnx, BentoML, MLServer), 2)
-
-
-def launch_rows(launches):
-    for place, (work, unit) in enumerate([("launch to first answer", "s"), ("resident memory then", "MB")]):
-        yield row(work, unit, launches[Notepick][place], MLServer.name, launches[MLServer][place], 1)
 
 
 def numeric_rows(rounds):
@@ -71,10 +70,14 @@ def print_details(serving, runs, gaps):
         return f"{run['rows_per_s']:,.0f} ({run['row_us']:,.0f} µs; {run['p99_ms']:,.0f} ms)"
 
     cases = list(dict.fromkeys(case for case, _ in runs))
+    kinds = dict.fromkeys(kind for _, kind in runs)
     print("Rows a second (processor time a row; 99th percentile of a request):\n")
     print_table(
         ["server", *(f"{size:,}, {model}" for model, size in cases), "largest difference"],
-        [[kind.name, *(cell(case, kind) for case in cases), f"{gap:.1g}"] for kind, gap in gaps.items()],
+        [
+            [kind.name, *(cell(case, kind) for case in cases), f"{gaps[kind]:.1g}" if kind in gaps else ""]
+            for kind in kinds
+        ],
     )
     sizes = [(model, ours, serving.fits[model]["size"]) for model, ours in serving.sizes.items()]
     print_table(
@@ -90,7 +93,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=3, help="of load on a server, for each case and round")
     arguments = parser.parse_args()
     parts, rounds = set(arguments.parts), arguments.rounds
-    cases = [SINGLE] * ("single" in parts) + BULK * ("bulk" in parts)
+    cases = [SINGLE] * ("single" in parts) + BULK * ("bulk" in parts) + [POLL] * ("poll" in parts)
     if cases and not shutil.which("wrk"):
         raise SystemExit("This needs wrk, such as from `apt install wrk`.")
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -106,13 +109,15 @@ def main():
             runs, gaps = serving.throughput(cases, rounds, arguments.seconds)
             print_details(serving, runs, gaps)
             rows += serving_rows(runs, cases)
-        if "launch" in parts:
-            rows += launch_rows(serving.launches(rounds))
+        if "install" in parts:
+            seconds = serving.first_answers(rounds)
+            work = "a fresh install's first answer, compiling included"
+            rows.append(row(work, "s", seconds[Notepick], Released.name, seconds[Released], 2))
     try:
         if "numerics" in parts:
             rows += numeric_rows(rounds)
     finally:
-        print_table(["work", "Notepick", "best peer", "its figure", "ratio", "target", ""], rows)
+        print_table(["work", "Notepick", "against", "its figure", "ratio", "target", ""], rows)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def programs(name):
         shutil.rmtree(folder, ignore_errors=True)
         uv("venv", "--python", sys.executable, folder)
         if name == "released":
-            subprocess.run(["git", "archive", "--output", folder / "source.tar", RELEASED], cwd=ROOT, check=True)
+            subprocess.run(
+                ["git", "archive", "--output", folder / "source.tar", RELEASED], cwd=ROOT, check=True
+            )
             shutil.unpack_archive(folder / "source.tar", folder / RELEASED)
         # pip compiles as it installs. Without that, a launch would be timed at its worst.
         uv("pip", "install", "--compile-bytecode", "--python", python, *PINS[name], cwd=folder)

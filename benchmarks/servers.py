@@ -47,10 +47,14 @@ class Server:
         response = self.http.post(self.path(model), json=self.body(release), headers={"Connection": "close"})
         return response.raise_for_status().json()
 
-    def start(self, release):
-        """Seconds from launch to the first answer."""
+    def start(self, release, **variables):
+        """Launch the server, and return the seconds until its first answer."""
         command = ["taskset", "--cpu-list", str(SERVER_CORE), *map(str, self.command())]
-        options = {"cwd": self.folder, "env": self.environment() | SHARED, "start_new_session": True}
+        options = {
+            "cwd": self.folder,
+            "env": self.environment() | SHARED | variables,
+            "start_new_session": True,
+        }
         started = time.perf_counter()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
@@ -97,7 +101,7 @@ class Notepick(Server):
         return environment(self.folder / self.name, **dict(self.settings))
 
     def path(self, model):
-        return "/v1/score" if model == "boosted" else f"/v1/score?model={model}"
+        return "/v1/score" if model in ("boosted", "poll") else f"/v1/score?model={model}"
 
     def probabilities(self, response):
         return [result["default_probability"] for result in response["results"]]
@@ -105,6 +109,16 @@ class Notepick(Server):
 
 class Unaudited(Notepick):
     name, settings = "Notepick, audit log off", (("audit_log", False),)
+
+
+class Released(Notepick):
+    name = "the first release"
+
+    def command(self):
+        return [programs("released") / "notepick", "serve", "--port", self.port]
+
+    def environment(self):
+        return {name: value for name, value in super().environment().items() if name != "PYTHONPATH"}
 
 
 class Onnx(Server):
@@ -134,7 +148,7 @@ class MLServer(Server):
         ports = {"http_port": self.port, "grpc_port": free_port(), "metrics_port": free_port()}
         files = {"settings.json": {"host": LOOPBACK, "debug": False, "parallel_workers": 0, **ports}}
         batching = {"max_batch_size": CONNECTIONS, "max_batch_time": 0.01}
-        for model, more in {"boosted": batching, "mlr": {}, "rf": {}}.items():
+        for model, more in {"boosted": batching, "mlr": {}, "blend": {}}.items():
             runtime = {"name": model, "implementation": "mlserver_runtime.Scorer"}
             files[f"{model}/model-settings.json"] = runtime | more
         for name, settings in files.items():

@@ -1,9 +1,10 @@
-"""Notepick against the three model servers: agreement, throughput, launch and memory."""
+"""Notepick against the three model servers: agreement and throughput; and against its first release."""
 
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ from benchmarks.servers import (
     MLServer,
     Notepick,
     Onnx,
+    Released,
     Unaudited,
     compact,
 )
@@ -32,7 +34,8 @@ from tests.servers import run_cli
 
 LISTINGS, CHECKED, TRAINING_LOANS = 5000, 155, 20_000
 SINGLE = ("boosted", 1)
-BULK = [(model, size) for size in (155, 1000) for model in ("mlr", "rf")]
+BULK = [(model, size) for size in (155, 1000) for model in ("mlr", "blend")]
+POLL = ("poll", 155)
 TOLERANCE = 1e-5  # onnxruntime adds up in float32
 
 
@@ -58,34 +61,36 @@ class Serving:
             model: scorer.assess(loans, model.replace("boosted", "blend")).default_probability
             for model in self.sizes
         }
-        run_cli(folder / Notepick.name, "prepare")
+        run_cli(folder / Notepick.name, "prepare")  # or compiling would go on during the first rounds
 
     def release(self, size, first=0):
         return self.envelope | {"loans": self.envelope["loans"][first : first + size]}
 
-    def launches(self, rounds):
-        """Median seconds to the first answer and megabytes after it, by kind of server."""
+    def first_answers(self, rounds):
+        """Median seconds from launch to the first answer, with no database and nothing compiled."""
         found = defaultdict(list)
-        for _ in range(rounds + 1):  # the first round fills the disk cache
-            for kind in (Notepick, MLServer):
-                with kind(self.folder) as server:
-                    found[kind].append((server.start(self.release(1)), server.resident_mb()))
-        return {kind: np.median(pairs[1:], axis=0) for kind, pairs in found.items()}
+        for _ in range(rounds):
+            for kind in (Notepick, Released):
+                with kind(Path(tempfile.mkdtemp(dir=self.folder))) as server:
+                    cache = str(server.folder / "compiled")
+                    found[kind].append(server.start(self.release(CHECKED), NUMBA_CACHE_DIR=cache))
+        return {kind: median(seconds) for kind, seconds in found.items()}
 
     def throughput(self, cases, rounds, seconds):
         """Medians by (model, size) and kind of server, and each kind's largest difference in an answer."""
         runs, gaps = defaultdict(list), {}
         with ExitStack() as stack:
-            kinds = (Notepick, Unaudited, Onnx, BentoML, MLServer)
+            kinds = dict.fromkeys(kind for case in cases for kind in contenders(case))
             servers = [stack.enter_context(kind(self.folder)) for kind in kinds]
             for server in servers:
                 server.start(self.release(1))
-                gaps[type(server)] = self.check(server)
+                if type(server) is not Released:  # its starter is another
+                    gaps[type(server)] = self.check(server)
             for number in range(rounds + 1):  # the first round warms up, and lets BentoML tune its batches
                 print(f"Round {number} of {rounds}", file=sys.stderr)
                 for case in cases:
                     for server in servers if number % 2 else reversed(servers):
-                        if case == SINGLE or type(server) is not Notepick:
+                        if type(server) in contenders(case):
                             run = self.load(server, *case, seconds if number else 1)
                             runs[case, type(server)].append(run)
         medians = {
@@ -102,7 +107,7 @@ class Serving:
 
         theirs = {model: fit["answers"] for model, fit in self.fits.items()}
         expected = self.in_process if isinstance(server, Notepick) else theirs
-        pairs = [(ask(model, self.release(CHECKED)), expected[model]) for model in ("mlr", "rf")]
+        pairs = [(ask(model, self.release(CHECKED)), expected[model]) for model in ("mlr", "blend")]
         with ThreadPoolExecutor(8) as pool:
             singles = pool.map(lambda row: ask("boosted", self.release(1, row))[0], range(CHECKED))
             pairs.append((list(singles), expected["boosted"]))
@@ -112,13 +117,17 @@ class Serving:
         return gap
 
     def load(self, server, model, size, seconds):
-        bodies = self.folder / f"{server.port}-{size}.jsonl"
+        bodies = self.folder / f"{server.port}-{model}-{size}.jsonl"
         if not bodies.exists():
             releases = (self.release(size, first) for first in range(0, LISTINGS - size + 1, size))
+            if (model, size) == POLL:  # one release, in which only the envelope's time moves on
+                times = (f"2019-03-15T14:{minute:02}:05.000-07:00" for minute in range(60))
+                releases = (self.release(size) | {"asOfDate": time} for time in times)
             bodies.write_text("".join(compact(server.body(release)) + "\n" for release in releases))
+        connections = {SINGLE: CONNECTIONS, POLL: 1}.get((model, size), 2)
         command = [
             *("taskset", "--cpu-list", str(CLIENT_CORE), "wrk", "--threads", "1", "--timeout", "30s"),
-            *("--connections", str(CONNECTIONS if size == 1 else 2), "--duration", f"{seconds}s"),
+            *("--connections", str(connections), "--duration", f"{seconds}s"),
             *("--script", Path(__file__).with_name("cycle.lua"), server.url + server.path(model), bodies),
         ]
         os.sync()  # or the audit log's commits would wait for the files above
@@ -138,6 +147,10 @@ class Serving:
         }
 
 
+def contenders(case):
+    return (Notepick, Released) if case == POLL else (Unaudited, Onnx, BentoML, MLServer)
+
+
 def sizes(bundle):
     def of(view, trees=None):
         if trees is None:
@@ -145,9 +158,6 @@ def sizes(bundle):
         depth = int(trees.depths.max())
         return {"inputs": view.width, "trees": len(trees.roots), "depth": depth, "nodes": len(trees.values)}
 
-    blend, mlr, rf = (bundle.models[name].core for name in ("blend", "mlr", "rf"))
-    return {
-        "boosted": of(bundle.timing.view, blend.trees),
-        "mlr": of(mlr.view),
-        "rf": of(rf.view, rf.predictor),
-    }
+    blend, mlr = (bundle.models[name].core for name in ("blend", "mlr"))
+    boosted = of(bundle.timing.view, blend.trees)
+    return {"boosted": boosted, "mlr": of(mlr.view), "blend": boosted}

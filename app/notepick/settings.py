@@ -2,6 +2,7 @@
 
 import os
 from difflib import get_close_matches
+from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
@@ -51,7 +52,7 @@ class Settings(BaseSettings):
         except ValueError:
             return self.host.lower() == "localhost"
 
-    @property
+    @cached_property
     def needs_keys(self) -> bool:
         """Always off loopback; by default also behind a proxy, which `allowed_hosts` announces."""
         if not self.on_loopback:

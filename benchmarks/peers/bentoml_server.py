@@ -21,8 +21,8 @@ class Scorer:
         return self.score("mlr", loans)
 
     @bentoml.api
-    def rf(self, loans: list[dict]) -> list[float]:
-        return self.score("rf", loans)
+    def blend(self, loans: list[dict]) -> list[float]:
+        return self.score("blend", loans)
 
     def score(self, model, loans):
         return self.models[model](Loans.validate_python(loans)).tolist()

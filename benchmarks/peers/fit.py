@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from listings import MODELS, encoder, scikit_learn
 from skl2onnx import to_onnx
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -30,9 +30,6 @@ def fitted(model, size, x, y):
     if model == "mlr":
         return make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky")).fit(x, y)
     trees = {"n_estimators": size["trees"], "max_depth": size["depth"], "random_state": 0}
-    if model == "rf":
-        leaves = size["nodes"] // size["trees"] // 2 + 1
-        return RandomForestClassifier(**trees, max_leaf_nodes=leaves).fit(x, y)
     # HistGradientBoostingClassifier fits sooner, but predicts with a Python call for each tree.
     return GradientBoostingClassifier(**trees, max_features=0.1, subsample=0.5).fit(x, y)
 

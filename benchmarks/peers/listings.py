@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from typing_extensions import TypedDict
 
-MODELS = ("boosted", "mlr", "rf")
+MODELS = ("boosted", "mlr", "blend")  # `boosted` is `blend` for single listings, which servers may batch
 
 
 def listing_type():

@@ -8,8 +8,8 @@ import pytest
 import uvicorn
 from fastapi import Request
 
-from notepick.api.logs import JsonFormatter
 from notepick.api.main import create_app
+from notepick.logs import JsonFormatter
 from notepick.services.keys import create_key
 from notepick.settings import Settings
 from notepick.storage.database import open_database

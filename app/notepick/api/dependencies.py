@@ -1,23 +1,23 @@
 """What routes share: the caller's key, the service, the request's body and the audit log."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from functools import lru_cache
+from typing import Annotated, Any, Generic, NamedTuple
 
 import msgspec
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
+from fastapi.datastructures import QueryParams
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ValidationError
-from starlette.exceptions import HTTPException as StarletteHTTPException
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
 from notepick.errors import InputError, TooLargeError
+from notepick.schemas.base import Options
+from notepick.schemas.options import OptionsT, option_error, parse_options
 from notepick.services.records import Answer, Caller
 from notepick.services.service import Service
-
-OptionsT = TypeVar("OptionsT", bound=BaseModel)
 
 MAX_OPTION_BYTES = 2**22
 MultiPartParser.spool_max_size = 0  # uploads stay in memory, where BodyLimitMiddleware bounds them
@@ -55,10 +55,18 @@ async def require_admin(caller: CallerDep) -> None:
         raise HTTPException(403, "This needs an admin key: `notepick keys create --role admin`.")
 
 
+@lru_cache(256)
+def parse_query(schema: type[OptionsT], query: bytes) -> OptionsT:
+    """Validate a query once for all the polls that repeat it. `Query()` costs more than a score does."""
+    options = QueryParams(query)
+    if len(options) != len(options.multi_items()):
+        raise InputError("An option is given twice.")
+    return parse_options(schema, options)
+
+
 async def refuse_query(request: Request) -> None:
     """An option in the wrong place must not be ignored."""
-    for name in request.query_params:
-        raise InputError(f"Unknown option {name[:80]!r}. This route takes no options in the query.")
+    parse_query(Options, request.scope["query_string"])
 
 
 async def read_file(request: Request) -> bytes:
@@ -71,12 +79,9 @@ async def read_file(request: Request) -> bytes:
     return parts.popitem()[1]
 
 
-@dataclass
-class Submission(Generic[OptionsT]):
-    """Validated options, and the platform's files as bytes, since each bad row gets its own error."""
-
+class Submission(NamedTuple, Generic[OptionsT]):
     options: OptionsT
-    files: dict[str, bytes]
+    files: dict[str, bytes]  # left as they came, since each bad row gets its own error
 
 
 def submission(
@@ -99,7 +104,7 @@ def submission(
         try:
             validated = schema.model_validate_json(options, strict=True)
         except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
+            raise option_error(error.errors()) from None
         return Submission(validated, {required: parts.popitem()[1], **files})
 
     return read
@@ -135,5 +140,5 @@ async def _read_upload(request: Request) -> dict[str, bytes] | None:
             return {
                 k: part.encode() if isinstance(part, str) else await part.read() for k, part in form.items()
             }
-    except StarletteHTTPException as error:
+    except HTTPException as error:
         raise InputError(f"The upload is not valid multipart/form-data. {error.detail}") from None

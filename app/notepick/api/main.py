@@ -18,7 +18,7 @@ from notepick.api.concurrency import Batcher, Executor
 from notepick.api.dependencies import authenticate
 from notepick.api.metrics import Metrics
 from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
-from notepick.api.routers import health, models, portfolios, scores
+from notepick.api.routers import health, models, portfolios, records, scores
 from notepick.services.records import prune_records, save_records
 from notepick.services.scoring import score_payloads, warm_up
 from notepick.services.service import open_service
@@ -39,6 +39,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # see /metrics
         redoc_url=None,
         redirect_slashes=False,
     )
@@ -49,7 +50,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     # Every route added from here on needs a key.
     app.router.dependencies.append(Depends(authenticate))
     app.router.responses.update(openapi.problems(401, 404, 422))
-    for module in (scores, portfolios, models, health):
+    for module in (scores, portfolios, records, models, health):
         app.include_router(module.router)
     app.router.routes += pages
 

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -21,17 +22,11 @@ _COUNTERS = {
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
-        own: CollectorRegistry | None = self._registry
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            own = None
+        own = None if "PROMETHEUS_MULTIPROC_DIR" in os.environ else self._registry
+        if own is None:
             MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
-        seconds = Histogram(
-            "notepick_request_seconds",
-            "Time to answer.",
-            ["route", "status"],
-            registry=own,
-            buckets=_BUCKETS_SECONDS,
-        )
+        name, labels = "notepick_request_seconds", ["route", "status"]
+        seconds = Histogram(name, "Time to answer.", labels, registry=own, buckets=_BUCKETS_SECONDS)
         counters = [Counter(*named, ["platform", "model"], registry=own) for named in _COUNTERS.items()]
         # Finding a series by its labels costs more than adding to it.
         self.request_seconds = cache(seconds.labels)
@@ -40,9 +35,8 @@ class Metrics:
     def count_rows(self, response: ScoreResponse) -> None:
         flags = [result.recommend for result in response.results]
         counts = (len(flags) - flags.count(None), flags.count(None), flags.count(True))
-        for counter, count in zip(
-            self._counters(response.model.platform, response.model.name), counts, strict=True
-        ):
+        counters = self._counters(response.model.platform, response.model.name)
+        for counter, count in zip(counters, counts, strict=True):
             if count:
                 counter.inc(count)
 
@@ -50,14 +44,13 @@ class Metrics:
         return generate_latest(self._registry) + generate_latest(_Gauges(service))
 
 
-class _Gauges:
+class _Gauges(NamedTuple):
     """Read when scraped, and so never shared between workers."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    service: Service
 
     def collect(self) -> list[GaugeMetricFamily]:
         active = GaugeMetricFamily("notepick_active_version", "Now serving.", labels=["platform", "version"])
-        for platform, scorer in self._service.scorers.active.items():
+        for platform, scorer in self.service.scorers.active.items():
             active.add_metric([platform, scorer.bundle.version], 1)
         return [active]

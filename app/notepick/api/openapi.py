@@ -38,6 +38,12 @@ def problems(*statuses: int) -> dict[int | str, Json]:
     return {status: {"description": _PROBLEMS[status], "content": content} for status in statuses}
 
 
+def query(options: type[BaseModel]) -> Json:
+    """Describe what `dependencies.parse_query` takes, for `openapi_extra`."""
+    fields = options.model_json_schema()["properties"]
+    return {"parameters": [{"name": name, "in": "query", "schema": fields[name]} for name in fields]}
+
+
 def file_body(example: object = None) -> Json:
     """Describe what `dependencies.read_file` takes, for `openapi_extra`. An example means listings."""
     content: Json = {"application/json": {"schema": _LISTINGS, "example": example}} if example else {}
@@ -60,19 +66,16 @@ def generate(app: FastAPI) -> Json:
     """Return FastAPI's document, with the schemas that the functions above refer to."""
     document = FastAPI.openapi(app)
     schemas, problem = document["components"]["schemas"], Problem.model_json_schema(ref_template=_REF)
-    for holder in [
-        problem,
-        *(operation for path in document["paths"].values() for operation in path.values()),
-    ]:
+    operations = [operation for path in document["paths"].values() for operation in path.values()]
+    for holder in [problem, *operations]:
         schemas.update(holder.pop("$defs", {}))
     listings = {f"{name.capitalize()}Listing": listing_schema(one) for name, one in PLATFORMS.items()}
     one = {"anyOf": [{"$ref": _REF.format(model=name)} for name in listings]}
     many = {"type": "array", "items": one}
     envelope = {"title": "Envelope", "type": "object", "properties": {"loans": many, "result": many}}
     description = "The platform's envelope, a bare array, or one listing. Unknown fields are ignored."
-    schemas.update(
-        listings, Problem=problem, Listings={"description": description, "anyOf": [envelope, many, one]}
-    )
+    schemas["Listings"] = {"description": description, "anyOf": [envelope, many, one]}
+    schemas.update(listings, Problem=problem)
     return document
 
 

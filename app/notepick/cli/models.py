@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from notepick.cli import options
-from notepick.cli.output import figure, percent, print_json, print_table, say
+from notepick.cli.output import figure, percent, print_json, print_table, say, write_atomically
 from notepick.schemas.service import DriftOptions, Version
 from notepick.schemas.validation import Source, ValidationReport
 
@@ -59,12 +59,12 @@ def export(
     file: Annotated[Path | None, Argument(dir_okay=False, help="By default VERSION.notepick.")] = None,
 ) -> None:
     """Write a version's bundle to a file."""
-    from notepick.services.versions import export_version, write_bundle
+    from notepick.services.versions import export_version
 
     with options.opened_service() as service:
         archive = export_version(service.database, version)
     file = file or Path(f"{version}.notepick")
-    write_bundle(file, archive)
+    write_atomically(file, archive)
     say(f"Wrote {file}.")
 
 

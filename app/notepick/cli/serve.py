@@ -94,7 +94,7 @@ def _run(host: str, port: int, workers: int) -> None:
         log_config={
             "version": 1,
             "disable_existing_loggers": False,
-            "formatters": {"json": {"()": "notepick.api.logs.JsonFormatter"}},
+            "formatters": {"json": {"()": "notepick.logs.JsonFormatter"}},
             "handlers": {"json": {"class": "logging.StreamHandler", "formatter": "json"}},
             "loggers": {
                 "notepick": {"level": "INFO"},

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from notepick.cli import options
 from notepick.cli.models import print_status, print_validation
-from notepick.cli.output import progress_bars, say
+from notepick.cli.output import progress_bars, say, write_atomically
 from notepick.errors import InputError, UnavailableError
 
 
@@ -22,7 +22,7 @@ def train(
     """Train a new version on loan histories. It answers by default only once promoted."""
     from notepick.bundle.archive import dumps
     from notepick.services.histories import read_files
-    from notepick.services.versions import store_version, write_bundle
+    from notepick.services.versions import store_version
     from notepick.training import pipeline
 
     if output and promote:
@@ -36,10 +36,10 @@ def train(
         print_validation(bundle.evidence)
         archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")
         if service is None:
-            write_bundle(path, archive)
+            write_atomically(path, archive)
             return say(f"Wrote version {bundle.version} to {path}. Store it with `notepick models import`.")
         try:
             print_status(store_version(service.database, archive, "trained", promote))
         except UnavailableError as error:
-            write_bundle(path, archive)
+            write_atomically(path, archive)
             raise UnavailableError(f"{error}. The version is in {path}, to import later.") from error

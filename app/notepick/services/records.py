@@ -61,10 +61,9 @@ def make_record(
     listings: bytes,
     holdings: bytes | None = None,
 ) -> Record:
-    exchange, model = Exchange(to_json(options), listings, holdings, answer.json), answer.response.model
-    return Record(
-        caller.request_id, kind, datetime.now(UTC), caller.key_id, model.platform, model.version, exchange
-    )
+    model, now = answer.response.model, datetime.now(UTC)
+    exchange = Exchange(to_json(options), listings, holdings, answer.json)
+    return Record(caller.request_id, kind, now, caller.key_id, model.platform, model.version, exchange)
 
 
 def save_records(database: Database, batch: Sequence[Record]) -> Sequence[Record]:
@@ -73,9 +72,7 @@ def save_records(database: Database, batch: Sequence[Record]) -> Sequence[Record
         with database.write() as connection:
             records.add(connection, batch)
     except UnavailableError as error:
-        raise UnavailableError(
-            f"The answer was withheld because it could not be recorded. {error}"
-        ) from error
+        raise UnavailableError(f"The answer is withheld, as it could not be recorded. {error}") from error
     return batch
 
 
@@ -98,12 +95,9 @@ def fetch_record(
         **_as_sent("listings", exchange.listings),
         **_as_sent("holdings", exchange.holdings),
     )
-    return msgspec.json.encode(
-        {
-            **msgspec.json.decode(exchange.response, type=dict[str, Raw]),
-            "request": {k: v for k, v in request if v is not None or k == "key"},
-        }
-    )
+    response = msgspec.json.decode(exchange.response, type=dict[str, Raw])
+    given = {name: value for name, value in request if value is not None or name == "key"}
+    return msgspec.json.encode({**response, "request": given})
 
 
 def prune_records(database: Database, older_than_days: int) -> int:

@@ -1,7 +1,6 @@
 """Storing, listing and promoting versions. A rollback is the promotion of an older version."""
 
 import logging
-import re
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -25,9 +24,7 @@ class Scorers:
     def __init__(self, database: Database) -> None:
         self.active: dict[str, Scorer] = {}  # by platform
         self._database = database
-        self._load = lru_cache(CACHED_VERSIONS)(
-            lambda version: Scorer(loads(export_version(database, version)))
-        )
+        self._load = lru_cache(CACHED_VERSIONS)(lambda name: Scorer(loads(export_version(database, name))))
         self._refused: dict[str, str] = {}  # by version, why it does not load
         self._refreshing = threading.Lock()
 
@@ -99,18 +96,9 @@ def export_version(database: Database, version: str) -> bytes:
     return archive
 
 
-def write_bundle(path: Path, archive: bytes) -> None:
-    """Write atomically: a process that is killed meanwhile leaves the old file."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(archive)
-    partial.replace(path)
-
-
 def store_version(database: Database, archive: bytes, origin: str, promote: bool = False) -> VersionDetail:
     """Check a bundle by scoring with it, then store it whole or not at all."""
-    bundle = Scorer(loads(archive)).bundle
-    if not re.fullmatch(r"\w[\w.-]{0,63}", bundle.version, re.ASCII):
-        raise BundleError("This bundle's version is not a name that Notepick gives.")
+    bundle = Scorer(loads(archive, check_name=True)).bundle
     with database.write(alone=True) as connection:
         registry.add(connection, archive, bundle, origin)
         if promote:

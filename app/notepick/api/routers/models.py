@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from notepick.api.dependencies import CallerDep, ServiceDep, read_file, refuse_query, require_admin
 from notepick.api.openapi import file_body
@@ -10,10 +10,13 @@ from notepick.schemas.service import DriftOptions, DriftReport, VersionDetail, V
 from notepick.services import versions
 from notepick.services.drift import drift_report
 
-ARCHIVE = "application/octet-stream"
 ADMIN = [Depends(require_admin), Depends(refuse_query)]
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
+
+
+class Archive(Response):
+    media_type = "application/octet-stream"
 
 
 @router.get("")
@@ -29,18 +32,11 @@ def show_version(version: str, service: ServiceDep) -> VersionDetail:
 
 
 @router.get("/{version}/drift")
-async def report_drift(
-    request: Request,
-    version: str,
-    options: Annotated[DriftOptions, Query()],
-    service: ServiceDep,
-    caller: CallerDep,
+def report_drift(
+    version: str, options: Annotated[DriftOptions, Query()], service: ServiceDep, caller: CallerDep
 ) -> DriftReport:
     """Recent listings against this version's training loans. A scoring key sees only those that it sent."""
-    report: DriftReport = await request.app.state.building.run(
-        drift_report, service, version, options, caller.owner
-    )
-    return report
+    return drift_report(service, version, options, caller.owner)
 
 
 @router.post("/{version}/promote", dependencies=ADMIN)
@@ -51,15 +47,10 @@ def promote_version(version: str, service: ServiceDep) -> VersionDetail:
     return detail
 
 
-@router.get(
-    "/{version}/bundle",
-    dependencies=ADMIN,
-    response_class=Response,
-    responses={200: {"content": {ARCHIVE: {}}}},
-)
+@router.get("/{version}/bundle", dependencies=ADMIN, response_class=Archive)
 def export_bundle(version: str, service: ServiceDep) -> Response:
     """The version's bundle file. Needs an admin key."""
-    return Response(versions.export_version(service.database, version), media_type=ARCHIVE)
+    return Archive(versions.export_version(service.database, version))
 
 
 @router.post("", dependencies=ADMIN, status_code=201, openapi_extra=file_body())
