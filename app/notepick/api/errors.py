@@ -1,7 +1,6 @@
 """Exception handlers, which give every error as an RFC 9457 problem."""
 
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -45,6 +44,4 @@ async def handle(request: Request, error: Exception) -> Response:
     return problem(request.scope, error)
 
 
-HANDLERS: dict[Any, Any] = dict.fromkeys(
-    [*STATUSES, HTTPException, RequestValidationError, ClientDisconnect], handle
-)
+HANDLED = (*STATUSES, HTTPException, RequestValidationError, ClientDisconnect)

@@ -1,6 +1,6 @@
 """Scoring listings."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, Request, Response
 
@@ -16,7 +16,7 @@ router = APIRouter(prefix="/v1", tags=["Scores"])
 
 
 async def score_options(request: Request) -> ScoreOptions:
-    return parse_query(ScoreOptions, request.scope["query_string"])
+    return cast(ScoreOptions, parse_query(ScoreOptions, request.scope["query_string"]))
 
 
 @router.post("/score", response_model=ScoreResponse, openapi_extra=_REQUEST)
