@@ -5,7 +5,8 @@ import jsonschema_rs
 import pytest
 
 from notepick.errors import InputError
-from notepick.ingest import read_holdings, read_listings
+from notepick.ingest import parse_value, read_holdings, read_listings
+from notepick.ingest.schema import schema_of
 from notepick.platforms import PLATFORMS, listing_schema
 from tests import madeup
 
@@ -26,11 +27,11 @@ def test_no_leak_place_or_date_is_a_feature(name):
 
 @pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
 def test_every_name_leads_to_its_own_field(platform):
-    form = platform.history_form
-    for field in form.every:
-        names = [] if field.derived_from else filter(None, (field.name, field.api, *field.aliases))
-        assert all(form.find(name) is field for name in names)
-        assert {field.companion, field.fills, field.derived_from} - {""} <= form.index.keys()
+    schema = schema_of(platform, "history")
+    for field in schema.declared:
+        names = [] if field.derived_from else field.names
+        assert all(schema.find(name) is field for name in names)
+        assert {field.companion, field.fills, field.derived_from} - {""} <= schema.index.keys()
     used = {
         *platform.roles.values(),
         *platform.fingerprint,
@@ -54,13 +55,13 @@ def test_every_name_leads_to_its_own_field(platform):
     ],
 )
 def test_a_users_value_is_parsed_as_a_listings_is(platform, name, cell, value):
-    assert platform.field(name).parse(cell) == value
+    assert parse_value(platform.field(name), cell) == value
 
 
 @pytest.mark.parametrize(("name", "cell"), [("grade", "Z"), ("dti", "low"), ("dti", None), ("term", [36])])
 def test_a_users_bad_value_names_the_field(name, cell):
     with pytest.raises(InputError, match=name):
-        LENDINGCLUB.field(name).parse(cell)
+        parse_value(LENDINGCLUB.field(name), cell)
 
 
 def test_orders_hold_each_listing_once_and_prospers_at_most_100():

@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from notepick.errors import InputError
 from notepick.ingest import delimited, read_listings, stream_listings
+from notepick.platforms import PLATFORMS
 from tests import madeup
 from tests.ingest.saving import (
     FORMATS,
@@ -140,17 +142,18 @@ def test_a_missing_file_is_named(tmp_path):
         list(stream_listings(tmp_path / "absent.csv"))
 
 
-def test_json_needs_no_pyarrow_and_no_format_needs_pandas(tmp_path):
-    for form, save in FORMATS.items():
-        (tmp_path / form).write_bytes(save(ROWS))
-    (tmp_path / "faulty").write_bytes(CSV + b"," * 84 + b"\n1,2\n")
-    code = """
-import pathlib, sys
-from notepick.ingest import read_listings
-read_listings(pathlib.Path("json").read_bytes())
-assert "pyarrow" not in sys.modules
-for path in pathlib.Path().iterdir():
-    assert len(read_listings(path.read_bytes()).loans) == 12
-assert "pandas" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+def test_a_dataframe_gives_the_same_loans_whatever_its_index_and_dtypes():
+    frame = pd.DataFrame(ROWS).astype({"intRate": "float32", "term": "Int64", "purpose": "category"})
+    assert_same_loans(read_listings(frame.set_index("id")), read(ROWS))
+    assert_same_loans(read_listings(frame[::-2]), read(ROWS[::-2]))
+    rows = [row for row in madeup.listings(20, platform="prosper")["result"] if "occupation" in row]
+    assert_same_loans(read_listings(pd.DataFrame(rows)), read(rows))
+
+
+@pytest.mark.parametrize("form", [*FORMATS, "frame"])
+def test_percent_fields_given_as_fractions_read_alike_in_every_format(form):
+    shares = [field.api or field.name for field in PLATFORMS["lendingclub"].fields if field.unit == "percent"]
+    rows = [row | {name: row[name] / 100 for name in shares if row.get(name)} for row in ROWS]
+    listings = read_listings(pd.DataFrame(rows) if form == "frame" else FORMATS[form](rows))
+    assert_same_loans(listings, read(ROWS))
+    assert any(warning.startswith("revolUtil was read as") for warning in listings.warnings)

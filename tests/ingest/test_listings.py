@@ -160,4 +160,4 @@ def test_a_payload_is_never_read_as_another_platforms():
         read(BARE, platform="prosper")
     with pytest.raises(InputError, match="lendingclub, prosper"):
         read(BARE, platform="zopa")
-    assert list(read([BARE, PROSPER]).errors) == [1]
+    assert len(read([BARE, PROSPER]).errors) == 1

@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notepick.errors import InputError
-from notepick.ingest import read_history, read_holdings, read_listings
+from notepick.ingest import parse_number, read_history, read_holdings, read_listings
 from notepick.platforms import PLATFORMS
-from notepick.platforms.cells import Style, parse_number
 from tests import madeup
 from tests.ingest.saving import FORMATS, WRAPPERS, read
 
@@ -99,4 +98,4 @@ def test_damaged_bytes_give_valid_listings_or_a_clear_error(form, wrapper):
 @given(st.integers(-(10**11), 10**11), st.sampled_from([",.", ".,", " ,", "\xa0,", "'."]))
 def test_a_sum_with_cents_reads_back_in_any_locale_without_a_hint(cents, marks):
     text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
-    assert parse_number(text, Style(decimal_mark=None)) == (cents / 100, False)
+    assert parse_number(text) == (cents / 100, False)

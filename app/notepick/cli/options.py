@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 def _parse_number(text: str, hint: str, option: str | None = None) -> tuple[float, bool]:
     """5,000 is five thousand, and 5.000 is refused as ambiguous."""
-    from notepick.platforms.cells import Style, parse_number
+    from notepick.ingest import parse_number
 
     try:
-        return parse_number(text, Style("." if "," in text else None))
+        return parse_number(text, "." if "," in text else None)
     except ValueError:
         raise BadParameter(f"{text!r} is not a clear number. Write {hint}.", param_hint=option) from None
 

@@ -1,46 +1,40 @@
-"""History files to one `History`, with an account of what was left out."""
+"""History files to one `History`, with a count of the rows that were left out, by reason."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import compress
-from operator import attrgetter
+from itertools import combinations, compress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from notepick.errors import InputError
-from notepick.ingest.duplicates import repeated
-from notepick.ingest.formats import read_stream
 from notepick.ingest.limits import UNLIMITED
-from notepick.ingest.pile import Pile
-from notepick.ingest.reading import ahead, opened, read_rows
-from notepick.ingest.rows import Rows
-from notepick.ingest.timing import Endings, endings, status_month
+from notepick.ingest.outcomes import Outcomes, date_outcomes, status_month
+from notepick.ingest.reading import read_all, stream_rows
+from notepick.ingest.schema import Platforms
+from notepick.ingest.validation import Rows
+from notepick.loans.columns import Loans
 from notepick.loans.history import RUNNING, History
 from notepick.loans.months import month_name
-from notepick.numeric import Bools, Floats, Ints
+from notepick.numeric import Bools
+from notepick.platforms import PLATFORMS
 from notepick.platforms.platform import CHARGED_OFF, STANDINGS, Payments, Platform
-from notepick.platforms.registry import known, named
 from notepick.progress import Progress
 from notepick.schemas.validation import Source
 
 
 @dataclass
-class _Account:
-    """What became of one file's rows."""
+class _File:
+    """One file's usable loans, in the chunks that they were read in, and what became of its other rows."""
 
     name: str
+    chunks: list[Loans] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
-    unreadable: int = 0
     first_error: str = ""
-
-    def leave_out(self, reason: str, rows: Bools, kept: Bools) -> None:
-        self.left_out[reason] += int(np.sum(rows & kept))
-        kept &= ~rows
+    as_of: int = 0
 
     def refusal(self) -> InputError:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in (+self.left_out).most_common(3))
@@ -48,128 +42,146 @@ class _Account:
         return InputError(f"{self.name} has too few loans to learn from ({reasons or 'no rows'}). {advice}")
 
 
-@dataclass
-class _File:
-    account: _Account
-    as_of: int
-    issued: Ints
-    endings: Endings
-    kept: Bools
-    outcomes_known: Ints  # how many of each loan's payment facts the file gives
-
-
 def read_history(
-    paths: Iterable[str | Path],
-    platform: str | None = None,
+    sources: Iterable[str | Path | pd.DataFrame],
+    platform: str | Platform | None = None,
     as_of: int | None = None,
     progress: Progress | None = None,
+    platforms: Platforms = PLATFORMS,
 ) -> History:
-    """Each loan of these files once. `as_of` states the month of the statuses, otherwise inferred."""
-    found, pile, files = named(platform), Pile(), []
-    for path in map(Path, paths):
-        account, start = _Account(path.name), len(pile.ids)
-        found, payments = _read_file(path, found, pile, account, progress or (lambda *_: None))
-        _forget_uncollected(found, pile.numbers[start:])
-        files.append(_dated(found, account, pile.numbers[start:], payments, as_of))
-    if found is None or not files:
+    """Read each loan of these files once. `as_of` states the month of the statuses, otherwise inferred."""
+    files: list[_File] = []
+    tables = []
+    for source in sources:
+        parts: Iterable[Rows]
+        if isinstance(source, pd.DataFrame):
+            file, parts = _File("DataFrame"), [read_all(source, "history", platform, UNLIMITED, platforms)]
+        else:
+            file, parts = (
+                _File(Path(source).name),
+                stream_rows(Path(source), "history", platform, platforms, progress),
+            )
+        platform, table = _read_file(file, parts)
+        tables.append(_with_outcomes(file, table, as_of).assign(file=len(files)))
+        files.append(file)
+    if not isinstance(platform, Platform) or not files:
         raise InputError("Give at least one history file.")
 
-    owner = np.repeat(np.arange(len(files)), [len(file.kept) for file in files])
-    issued, kept = np.concatenate([f.issued for f in files]), np.concatenate([f.kept for f in files])
-    ends = Endings(*map(np.concatenate, zip(*(file.endings for file in files), strict=True)))
-    months = np.array([file.as_of for file in files])[owner]
-    # Of a loan's rows, the one with the later status is kept, and then the fuller one.
-    merit = 10_000 * months + 1000 * (ends.status != RUNNING)
-    merit += np.concatenate([file.outcomes_known for file in files])
-    twice = _repeated(found, pile, issued, merit, owner, kept)
-    sources = []
-    for place, file in enumerate(files):
-        file.account.leave_out("the same loan as another row", twice & (owner == place), kept)
-        used, left_out = int(np.sum(kept[owner == place])), dict(+file.account.left_out)
-        sources.append(
-            Source(name=file.account.name, as_of=month_name(file.as_of), used=used, left_out=left_out)
-        )
+    table = pd.concat(tables, ignore_index=True)
+    table.loc[_duplicates(table[table.reason == ""]), "reason"] = "the same loan as another row"
+    kept = (table.reason == "").to_numpy()
+    for (index, reason), count in table.loc[~kept, ["file", "reason"]].value_counts().items():
+        files[index].left_out[reason] += count
     if not kept.any():
-        raise files[0].account.refusal()
-    loans = pile.loans(found.layout, kept)
-    loans[found.roles["listed"]][:] = issued[kept]
-    outcomes = {name: part[kept] for name, part in ends._asdict().items()}
-    return History(loans, issued[kept], months[kept], **outcomes, sources=tuple(sources))
+        raise files[0].refusal()
+    used = np.bincount(table.file[kept], minlength=len(files)).tolist()
+    reports = [
+        Source(name=file.name, as_of=month_name(file.as_of), used=count, left_out=dict(+file.left_out))
+        for file, count in zip(files, used, strict=True)
+    ]
+    columns = {name: table[name].to_numpy()[kept] for name in ("issued", "as_of", *Outcomes._fields)}
+    loans = _gather(files, kept)
+    loans[platform.roles["listed"]][:] = columns["issued"]
+    return History(loans, **columns, sources=tuple(reports))
 
 
-def _read_file(
-    path: Path, asked: Platform | None, pile: Pile, account: _Account, progress: Progress
-) -> tuple[Platform, Payments]:
-    step, pieces = f"Reading {path.name}", []
-    with opened(path) as stream:
-        size = stream.seek(0, os.SEEK_END)
-        stream.seek(0)
-        with closing(ahead(read_stream(stream, known, UNLIMITED))) as parts:
-            for platform, rows in read_rows(parts, asked, attrgetter("history_form"), UNLIMITED):
-                payments = platform.payments(rows.columns)
-                kept = _usable(rows, payments, account)
-                pile.add(rows, len(platform.layout.index), kept)
-                pieces.append([part[kept] for part in payments])
-                progress(step, min(stream.tell(), size), size)
-    progress(step, size, size)
-    payments = Payments(*map(np.concatenate, zip(*pieces, strict=True)))
-    if len(payments.issued) <= account.unreadable:  # what is left would be no fair sample
-        raise account.refusal()
-    return platform, payments
+def _read_file(file: _File, parts: Iterable[Rows]) -> tuple[Platform, pd.DataFrame]:
+    """Keep the file's usable loans, and return a table of their payments and of what tells them apart."""
+    tables, unreadable = [], 0
+    for rows in parts:
+        platform, loans = rows.platform, rows.loans()
+        payments, usable = platform.payments(rows.columns), np.ones(len(loans), dtype=bool)
+        for row, error in sorted(rows.errors.items()):
+            usable[row], unreadable, file.first_error = (
+                False,
+                unreadable + 1,
+                file.first_error or error.message,
+            )
+            file.left_out[f"unusable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
+        excluded = {
+            STANDINGS[code]: payments.standing == code for code in range(CHARGED_OFF + 1, len(STANDINGS))
+        }
+        for reason, found in (excluded | {"no issue date": np.isnan(payments.issued)}).items():
+            file.left_out[reason] += int(np.sum(found & usable))
+            usable &= ~found
+        facts = {f"fact_{name}": loans[name] for name in (*platform.required, *platform.fingerprint)}
+        filled = np.isfinite(loans.numbers).sum(axis=1) + 1000 * np.isfinite(payments).sum(axis=0)
+        basics = {
+            "id": pd.Series(loans.ids, dtype="str"),
+            "rate": loans.annual_rate,
+            "term": loans.role("term"),
+        }
+        tables.append(pd.DataFrame(basics | payments._asdict() | facts | {"filled": filled})[usable])
+        file.chunks.append(loans if usable.all() else loans.take(usable))
+    table = pd.concat(tables, ignore_index=True)
+    if len(table) <= unreadable:  # what is left would be no fair sample
+        raise file.refusal()
+    # A column that is empty throughout a file says nothing, whatever an empty cell means in a listing.
+    for declared in platform.fields:
+        if declared.kept and not math.isnan(declared.empty) and len(table) >= 100:
+            columns = [chunk[declared.name] for chunk in file.chunks]
+            if all(np.all(np.isnan(column) | (column == declared.empty)) for column in columns):
+                for column in columns:
+                    column[:] = np.nan
+    return platform, table
 
 
-def _usable(rows: Rows, payments: Payments, account: _Account) -> Bools:
-    kept = np.ones(len(rows.ids), dtype=bool)
-    account.unreadable += len(rows.errors)
-    for row, error in sorted(rows.errors.items()):
-        kept[row] = False
-        account.left_out[f"unusable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
-        account.first_error = account.first_error or error.message
-    for standing in range(CHARGED_OFF + 1, len(STANDINGS)):
-        account.leave_out(STANDINGS[standing], payments.standing == standing, kept)
-    account.leave_out("no issue date", np.isnan(payments.issued), kept)
-    return kept
-
-
-def _forget_uncollected(platform: Platform, numbers: Floats) -> None:
-    """A column that is empty throughout a file says nothing, whatever an empty cell means in a listing."""
-    for column in platform.fields:
-        if column.kept and not math.isnan(column.empty) and len(numbers) >= 100:
-            values = numbers[:, platform.layout.index[column.name]]
-            if all(np.all(np.isnan(part) | (part == column.empty)) for part in (values[:1000], values)):
-                values[:] = np.nan
-
-
-def _dated(
-    platform: Platform, account: _Account, numbers: Floats, payments: Payments, stated: int | None
-) -> _File:
-    layout = platform.layout
-    rate = numbers[:, layout.index[layout.roles["rate"]]] * layout.rate_unit
-    term = numbers[:, layout.index[layout.roles["term"]]].astype(np.int64)
-    as_of = status_month(payments, rate, term) if stated is None else stated
-    ends, issued = endings(payments, rate, term, as_of), payments.issued.astype(np.int64)
-    kept = np.ones(len(issued), dtype=bool)
-    account.leave_out("issued after the status month", issued > as_of, kept)
+def _with_outcomes(file: _File, table: pd.DataFrame, stated: int | None) -> pd.DataFrame:
+    """Add each loan's outcome, and the `reason` for leaving it out, if any."""
+    payments = Payments(*(table[name].to_numpy() for name in Payments._fields))
+    rate, term, issued = table.rate.to_numpy(), table.term.to_numpy(int), table.issued.to_numpy(int)
+    file.as_of = as_of = status_month(payments, rate, term) if stated is None else stated
+    outcomes = date_outcomes(payments, rate, term, as_of)
+    table = table.assign(**outcomes._asdict(), issued=issued, as_of=as_of, reason="")
     # Of a vintage that is still running, the loans that have finished are its early defaults and payoffs.
-    young = kept & (issued + term > as_of + 6)
-    if young.sum() >= 30 and np.mean(ends.status[young] == RUNNING) < 0.01:
-        account.leave_out("term not ended, in a file of finished loans only", issued + term > as_of, kept)
-    return _File(account, as_of, issued, ends, kept, np.sum([~np.isnan(part) for part in payments], axis=0))
+    young = (issued <= as_of) & (issued + term > as_of + 6)
+    if young.sum() >= 30 and np.mean(outcomes.status[young] == RUNNING) < 0.01:
+        table.loc[issued + term > as_of, "reason"] = "term not ended, in a file of finished loans only"
+    table.loc[issued > as_of, "reason"] = "issued after the status month"
+    return table
 
 
-def _repeated(platform: Platform, pile: Pile, issued: Ints, merit: Ints, owner: Ints, kept: Bools) -> Bools:
-    facts = np.empty((len(kept), 0))
-    if owner[-1] > 0:
-        names = (
-            platform.roles["rate"],
-            platform.roles["amount"],
-            platform.roles["term"],
-            *platform.fingerprint,
+def _duplicates(table: pd.DataFrame) -> pd.Index:
+    """Find each loan's other copies. The row with the later status is kept, and then the fuller one.
+
+    An id settles it. Without one, a loan is known by its listing's facts, and only across files.
+    """
+    merit = 100_000 * table.as_of + 10_000 * (table.status != RUNNING) + table.filled
+    ids = table.id[merit.sort_values(ascending=False, kind="stable").index].dropna()
+    dropped = ids.index[ids.duplicated()]
+    facts = table.filter(regex="^(fact_|issued$)").round(4)
+    for one, other in combinations(table.file.unique(), 2) if len(ids) < len(table) else ():
+        left, right = (facts[(table.file == file) & ~table.index.isin(dropped)] for file in (one, other))
+        shared = list(facts.columns[left.notna().any() & right.notna().any()])
+        if len(shared) >= 6:  # issue month, amount, term and rate fit many loans
+            pairs = pd.merge(*(_numbered(side[shared]) for side in (left, right)), on=[*shared, "copy"])
+            first, second = pairs.row_x.to_numpy(), pairs.row_y.to_numpy()
+            unnamed = table.id[first].isna().to_numpy() | table.id[second].isna().to_numpy()
+            worse = np.where(merit[second].to_numpy() > merit[first].to_numpy(), first, second)
+            dropped = dropped.union(worse[unnamed])
+    return dropped
+
+
+def _numbered(facts: pd.DataFrame) -> pd.DataFrame:
+    """Number the copies of equal rows, so that a merge pairs them one to one."""
+    return facts.assign(copy=facts.groupby(list(facts), dropna=False).cumcount(), row=facts.index)
+
+
+def _gather(files: list[_File], kept: Bools) -> Loans:
+    """Join the kept loans. Each chunk is freed once copied, so that millions are never held twice."""
+    chunks = [chunk for file in files for chunk in file.chunks]
+    layout, keep = chunks[0].layout, kept.tolist()
+    ids = list(compress((id_ for chunk in chunks for id_ in chunk.ids), keep))
+    texts = {
+        name: list(compress((cell for c in chunks for cell in c.texts.get(name) or [None] * len(c)), keep))
+        for name in sorted({name for chunk in chunks for name in chunk.texts})
+    }
+    numbers, read, written = np.empty((len(ids), len(layout.index))), len(kept), len(ids)
+    for chunk in reversed(chunks):
+        rows, chunk.numbers, read = (
+            chunk.numbers[kept[read - len(chunk) : read]],
+            numbers[:0],
+            read - len(chunk),
         )
-        places = [platform.layout.index[name] for name in names]
-        facts = np.column_stack([issued, pile.numbers[:, places]])
-        facts[:, 1] *= 100 * platform.layout.rate_unit  # facts are compared to two decimals
-        merit = merit + np.count_nonzero(pile.numbers == pile.numbers, axis=1)
-    twice = np.zeros(len(kept), dtype=bool)
-    twice[kept] = repeated(list(compress(pile.ids, kept.tolist())), facts[kept], owner[kept], merit[kept])
-    return twice
+        numbers[written - len(rows) : written], written = rows, written - len(rows)
+    return Loans(layout, ids, numbers, texts)

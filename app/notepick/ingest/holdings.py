@@ -1,19 +1,16 @@
 """A platform's owned-notes reply to the dollars held in each loan."""
 
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
+import pandas as pd
 
 from notepick.errors import InputError
-from notepick.ingest.formats import read_payload
 from notepick.ingest.limits import DEFAULT_LIMITS, Limits
-from notepick.ingest.listings import loans_of
-from notepick.ingest.reading import read_rows, read_whole
+from notepick.ingest.reading import read_all
 from notepick.loans.columns import Loans
 from notepick.numeric import Floats
 from notepick.platforms.platform import PAID, Notes, Platform
-from notepick.platforms.registry import known
 
 
 @dataclass(slots=True)
@@ -26,21 +23,22 @@ class Holdings:
     warnings: list[str]
 
 
-def read_holdings(payload: bytes, platform: Platform, limits: Limits = DEFAULT_LIMITS) -> Holdings:
+def read_holdings(
+    source: bytes | pd.DataFrame, platform: Platform, limits: Limits = DEFAULT_LIMITS
+) -> Holdings:
     """One bad note refuses the whole, since limits that ignored it would be broken unseen."""
     try:
-        parts = read_rows(read_payload(payload, known, limits), platform, attrgetter("note_form"), limits)
-        _, rows = read_whole(parts)
+        rows = read_all(source, "notes", platform, limits)
     except InputError as error:
         raise type(error)(f"holdings: {error}") from error
     for row, fault in sorted(rows.errors.items()):
         raise InputError(f"holdings, note {row + 1}: {fault.message}")
     notes = platform.notes(rows.columns)
-    loans = loans_of(platform, rows)
+    loans = rows.loans()
     dollars = np.where(notes.standing >= PAID, 0, _outstanding(notes, loans))
     for row, id_ in enumerate(rows.ids):
         if id_ is None or np.isnan(dollars[row]):
-            name = platform.note_form.id.name if id_ is None else platform.note_fields[0].name
+            name = platform.note_id_names[0] if id_ is None else platform.note_fields[0].name
             raise InputError(f"holdings, note {row + 1}: {name} is missing or impossible.")
     held = loans.take(dollars > 0)
     found = [

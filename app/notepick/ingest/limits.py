@@ -23,6 +23,12 @@ class Limits:
         if size > self.unpacked_bytes:
             raise TooLargeError(f"The file unpacks to more than {self.unpacked_bytes:,} bytes. {_REMEDY}")
 
+    def check_json(self, data: bytes) -> None:
+        """Refuse a flood of tiny values, which would take thirty times its size once decoded."""
+        if len(data) > 2**22:
+            self.check_rows((data.count(b"{") + data.count(b"[")) // 4)
+            self.check_rows(data.count(b",") // 200)
+
     def check_rows(self, rows: int) -> None:
         if rows > self.rows:
             raise TooLargeError(f"The payload has more than {self.rows:,} rows. {_REMEDY}")

@@ -1,52 +1,101 @@
-"""A payload or a file to listings."""
+"""Request bodies, DataFrames and files to listings."""
 
-from collections.abc import Iterator
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from notepick.ingest.formats import read_payload, read_stream
-from notepick.ingest.limits import DEFAULT_LIMITS, UNLIMITED, Limits
-from notepick.ingest.reading import opened, read_rows, read_whole
-from notepick.ingest.rows import Rows
-from notepick.ingest.shapes import Shapes
+from notepick.errors import InputError
+from notepick.ingest.documents import Records, decode_body, parse_records
+from notepick.ingest.limits import DEFAULT_LIMITS, Limits
+from notepick.ingest.reading import read_all, stream_rows
+from notepick.ingest.schema import Platforms, detect_platform, named_platform, schema_of
+from notepick.ingest.validation import VALUES_THAT_SHOW_A_UNIT, Rows, validate
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
-from notepick.platforms.platform import Platform
-from notepick.platforms.registry import known, named
+from notepick.platforms import PLATFORMS, Platform
 
-_FORM = attrgetter("listing_form")
-_SHAPES = Shapes()
+_SMALL_BODY_BYTES = 20_000
 
 
-def read_listings(payload: bytes, platform: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Listings:
-    """Listings in any format. Raises InputError if the whole is unreadable; a bad row only gets an error."""
-    parts = read_rows(
-        read_payload(payload, known, limits, _SHAPES.decode), named(platform), _FORM, limits, _SHAPES
+def read_listings(
+    source: bytes | pd.DataFrame,
+    platform: str | Platform | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    platforms: Platforms = PLATFORMS,
+) -> Listings:
+    """Read listings in any format. Raises InputError if the whole is unreadable; a bad row gets its own."""
+    return _listings(read_all(source, "listings", platform, limits, platforms), rows_before=0)
+
+
+def stream_listings(
+    path: str | Path, platform: str | Platform | None = None, platforms: Platforms = PLATFORMS
+) -> Iterator[Listings]:
+    """Read a file of any size, some thousand rows at a time. Row numbers that serve as ids run on."""
+    rows_before = 0
+    for rows in stream_rows(Path(path), "listings", platform, platforms):
+        yield _listings(rows, rows_before)
+        rows_before += len(rows.ids)
+
+
+def read_many(
+    bodies: Sequence[bytes],
+    platform: str | Platform | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    platforms: Platforms = PLATFORMS,
+) -> list[Listings | InputError]:
+    """Give what `read_listings` would give or raise for each body. Small JSON ones are validated together."""
+    batches: dict[tuple[tuple[str, ...], Platform | None], dict[int, Records]] = {}
+    for index, body in enumerate(bodies):
+        with suppress(InputError):
+            small = len(body) <= min(_SMALL_BODY_BYTES, limits.body_bytes)
+            records = decode_body(body, platforms, limits) if small else None
+            few = records and len(records.rows) < min(VALUES_THAT_SHOW_A_UNIT, limits.rows)
+            if records and few and not records.broken and not records.warnings:
+                batches.setdefault((records.names, records.platform), {})[index] = records
+    results: dict[int, Listings | InputError] = {}
+    for (names, likely), batch in batches.items():
+        with suppress(InputError):
+            found = detect_platform(names, named_platform(platform, platforms), likely, platforms)
+            results.update(_read_batch(batch, found, limits))
+    for index in set(range(len(bodies))) - results.keys():
+        try:
+            results[index] = read_listings(bodies[index], platform, limits, platforms)
+        except InputError as error:
+            results[index] = error
+    return [results[index] for index in range(len(bodies))]
+
+
+def _read_batch(
+    batch: dict[int, Records], platform: Platform, limits: Limits
+) -> Iterator[tuple[int, Listings]]:
+    """Yield the bodies with nothing to report. Units are not converted, so a rate in another is an error."""
+    first, *_ = parts = list(batch.values())
+    joined = Records(
+        first.names, [row for part in parts for row in part.rows], {}, typed=all(p.typed for p in parts)
     )
-    return _listings(*read_whole(parts), rows_before=0)
+    cells = parse_records(joined, schema_of(platform, "listings").mappings[first.names], limits.text_chars)
+    rows = validate(cells, np.array([part.month for part in parts for _ in part.rows]))
+    loans, reported, end = rows.loans(), rows.errors.keys() | rows.row_warnings.keys(), 0
+    for index, part in batch.items():
+        start, end = end, end + len(part.rows)
+        if reported.isdisjoint(range(start, end)):
+            texts = {name: column[start:end] for name, column in loans.texts.items()}
+            own = Loans(loans.layout, rows.ids[start:end], loans.numbers[start:end], texts)
+            yield index, Listings(_labels(own.ids, 0), own, {}, {}, [], rows.spelling)
 
 
-def stream_listings(path: str | Path, platform: str | None = None) -> Iterator[Listings]:
-    """A file of any size, some thousand rows at a time. Row numbers that stand in for ids run on."""
-    asked, rows_before = named(platform), 0
-    with opened(path) as file:
-        for found, rows in read_rows(read_stream(file, known, UNLIMITED), asked, _FORM, UNLIMITED):
-            yield _listings(found, rows, rows_before)
-            rows_before += len(rows.ids)
+def _labels(ids: Sequence[str | None], rows_before: int) -> list[str]:
+    return [id_ or str(number) for number, id_ in enumerate(ids, rows_before + 1)]
 
 
-def loans_of(platform: Platform, rows: Rows) -> Loans:
-    """Every row's kept columns, whether or not the row has an error."""
-    layout = platform.layout
-    return Loans(layout, rows.ids, np.ascontiguousarray(rows.values[:, : len(layout.index)]), rows.texts)
-
-
-def _listings(platform: Platform, rows: Rows, rows_before: int) -> Listings:
-    loans, row_warnings = loans_of(platform, rows), rows.row_warnings
+def _listings(rows: Rows, rows_before: int) -> Listings:
+    loans, row_warnings = rows.loans(), rows.row_warnings
     if rows.errors:
         loans = loans.take(np.delete(np.arange(len(loans)), list(rows.errors)))
         row_warnings = {row: found for row, found in row_warnings.items() if row not in rows.errors}
-    ids = [id_ or str(number) for number, id_ in enumerate(rows.ids, rows_before + 1)]
-    return Listings(ids, loans, rows.errors, row_warnings, rows.warnings, rows.plan.spelling)
+    return Listings(
+        _labels(rows.ids, rows_before), loans, rows.errors, row_warnings, rows.warnings, rows.spelling
+    )

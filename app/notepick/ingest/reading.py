@@ -1,103 +1,110 @@
-"""The step that listings, histories and holdings share: a file's parts to one platform's checked rows."""
+"""The steps that listings, histories and holdings share: any source to one platform's validated rows."""
 
 import io
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator
+import os
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
-from typing import IO, Any, TypeVar
+
+import numpy as np
+import pandas as pd
 
 from notepick.errors import InputError
-from notepick.ingest.documents import Document
-from notepick.ingest.from_json import keys_of, read_records
-from notepick.ingest.limits import Limits
-from notepick.ingest.rows import Rows, join
-from notepick.ingest.shapes import Shapes
-from notepick.ingest.table import Table
-from notepick.platforms.cells import Style
-from notepick.platforms.fields import month
-from notepick.platforms.forms import Form, parsers
-from notepick.platforms.platform import Platform
-from notepick.platforms.registry import PLATFORMS, detect
-
-_Part = TypeVar("_Part")
-_OPTIONS = {"beta", "precision", "model", "explain", "extrapolate"}
-_REPLY = month("date", "date of the reply")
-_REPLY_MONTH = parsers([_REPLY], Style())["date"]
+from notepick.ingest.documents import Records, decode_body, parse_records
+from notepick.ingest.files import read_parts
+from notepick.ingest.limits import DEFAULT_LIMITS, UNLIMITED, Limits
+from notepick.ingest.schema import Kind, Platforms, detect_platform, named_platform, schema_of
+from notepick.ingest.tables import Known, Table, TableParser, table_of
+from notepick.ingest.validation import Rows, convert_units, fields_in_other_unit, validate
+from notepick.platforms import PLATFORMS, Platform
+from notepick.platforms.fields import name_key
+from notepick.progress import Progress
 
 
-def read_rows(
-    parts: Iterable[Table | Document],
-    asked: Platform | None,
-    form_of: Callable[[Platform], Form],
-    limits: Limits,
-    shapes: Shapes | None = None,
-) -> Iterator[tuple[Platform, Rows]]:
-    """At least one, even for an empty release."""
-    platform, tables, count, lines = None, None, 0, 0
+def read_all(
+    source: bytes | pd.DataFrame,
+    kind: Kind,
+    platform: str | Platform | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    platforms: Platforms = PLATFORMS,
+) -> Rows:
+    """Read and validate the whole of a request's body, in any format, or of a DataFrame."""
+    asked = named_platform(platform, platforms)
+    platforms = {**platforms, asked.name: asked} if asked else platforms
+    parts: Iterable[Table | Records]
+    if isinstance(source, pd.DataFrame):
+        parts = [table_of(source, _known(platforms))]
+    else:
+        limits.check_body(len(source))
+        records = decode_body(source, platforms, limits)
+        parts = [records] if records else read_parts(io.BytesIO(source), _known(platforms), platforms, limits)
+    return _concatenate(list(validate_parts(parts, kind, asked, limits, platforms)))
+
+
+def stream_rows(
+    path: Path,
+    kind: Kind,
+    platform: str | Platform | None,
+    platforms: Platforms,
+    progress: Progress | None = None,
+) -> Iterator[Rows]:
+    """Read and validate a file of any size. Each part is read on another thread while the last is used."""
+    asked = named_platform(platform, platforms)
+    platforms = {**platforms, asked.name: asked} if asked else platforms
+    try:
+        with path.open("rb") as file:
+            stream = file if file.seekable() else io.BytesIO(file.read())
+            size = stream.seek(0, os.SEEK_END)
+            stream.seek(0)
+            with closing(_prefetched(read_parts(stream, _known(platforms), platforms, UNLIMITED))) as parts:
+                for rows in validate_parts(parts, kind, asked, UNLIMITED, platforms):
+                    yield rows
+                    if progress:
+                        progress(f"Reading {path.name}", min(stream.tell(), size), size)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error
+    except InputError as error:
+        raise type(error)(f"{path.name}: {error}", error.code) from error
+
+
+def validate_parts(
+    parts: Iterable[Table | Records], kind: Kind, asked: Platform | None, limits: Limits, platforms: Platforms
+) -> Iterator[Rows]:
+    """Validate one source's parts, of which the first settles the platform and the units."""
+    platform, tables, in_other_unit, row_count, line_count = None, None, None, 0, 0
     for part in parts:
-        reply_month = math.nan
-        if isinstance(part, Document):
-            records, likely, reply_month = _records(part.value)
-            limits.check_rows(count := count + len(records))
-            if platform is None:
-                platform = detect(next(filter(None, map(keys_of, records)), ()), asked, likely)
-            rows = read_records(records, form_of(platform), platform.nested, limits.text_chars)
-            total = part.value.get(platform.envelope_total) if isinstance(part.value, dict) else None
-            if isinstance(total, int) and total > len(records):
-                rows.warnings.append(
-                    f"This is one page of a reply: {len(records):,} of its {total:,} rows. "
-                    "Join the pages, or the others are not counted."
-                )
-            # A struct would not show nested fields.
-            if shapes and rows.plan.complete and not platform.nested and isinstance(records[0], dict):
-                shapes.learn(part.value, records, rows.plan)
+        names, likely = (
+            (part.names, part.platform) if isinstance(part, Records) else (tuple(part.frame), None)
+        )
+        platform = platform or detect_platform(names, asked, likely, platforms)
+        mapping = schema_of(platform, kind).mappings[names]
+        if isinstance(part, Records):
+            limits.check_rows(row_count := row_count + len(part.rows))
+            cells, month, warnings = (
+                parse_records(part, mapping, limits.text_chars),
+                part.month,
+                part.warnings,
+            )
         else:
-            from notepick.ingest.from_table import TableReader  # loads pyarrow
-
-            platform = platform or detect(part.names, asked)
-            tables = tables or TableReader(part, form_of(platform), limits.text_chars)
-            rows = tables.read(part)
-            limits.check_rows(count := count + len(rows.ids))
-            limits.check_rows((lines := lines + len(part.columns[0])) // 2)  # blank ones too
-        if platform.derive:
-            platform.derive(rows.columns, reply_month)
-        yield platform, rows
-
-
-def read_whole(parts: Iterable[tuple[Platform, Rows]]) -> tuple[Platform, Rows]:
-    first, *rest = parts
-    if not rest:
-        return first
-    every, places, start = [rows for _, rows in (first, *rest)], [], 0
-    for rows in every:
-        places.append(range(start, start := start + len(rows.ids)))
-    return first[0], join(every, places)
+            limits.check_rows((line_count := line_count + len(part.frame)) // 2)  # blank ones too
+            tables = tables or TableParser(part, mapping, limits.text_chars)
+            cells, month, warnings = tables.parse(part), math.nan, ()
+            limits.check_rows(row_count := row_count + cells.numbers.shape[1])
+        in_other_unit = fields_in_other_unit(cells) if in_other_unit is None else in_other_unit
+        converted = convert_units(cells, in_other_unit)
+        rows = validate(cells, month)
+        rows.warnings = [*warnings, *converted]
+        yield rows
 
 
-def _records(value: Any) -> tuple[list[Any], Platform | None, float]:
-    """A reply's records, the platform whose envelope it has, and the month that the envelope states."""
-    if isinstance(value, list):
-        return value, None, math.nan
-    for platform in PLATFORMS.values():
-        key = platform.envelope if platform.envelope in value else platform.notes_envelope
-        if key in value or (value and value.keys() <= platform.envelope_keys):
-            for option in _OPTIONS & value.keys():
-                raise InputError(f"{option} is inside the platform's payload. Give it as an option instead.")
-            records = [] if value.get(key) is None else value[key]
-            if not isinstance(records, list):
-                raise InputError(f"{key} must be an array of objects.")
-            date = value.get(platform.envelope_date)
-            stated = float(_REPLY_MONTH[date]) if isinstance(date, str) else math.nan
-            return records, platform, stated if _REPLY.low <= stated <= _REPLY.high else math.nan
-    if isinstance(value.get("listings"), list | dict):
-        raise InputError('The payload is wrapped in "listings". Give it bare, as the platform sent it.')
-    return [value], None, math.nan
+def _known(platforms: Platforms) -> Known:
+    names = frozenset().union(*(platform.known_names for platform in platforms.values()))
+    return lambda name: name_key(name) in names
 
 
-def ahead(parts: Iterator[_Part]) -> Generator[_Part, None, None]:
-    """The same parts, each made on another thread while the caller works on the one before."""
+def _prefetched(parts: Iterator[Table | Records]) -> Generator[Table | Records]:
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, parts, None)
         while (part := coming.result()) is not None:
@@ -105,13 +112,15 @@ def ahead(parts: Iterator[_Part]) -> Generator[_Part, None, None]:
             yield part
 
 
-@contextmanager
-def opened(path: str | Path) -> Iterator[IO[bytes]]:
-    """The file, with its name put in front of any complaint about it."""
-    try:
-        with open(path, "rb") as file:
-            yield file if file.seekable() else io.BytesIO(file.read())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}.") from error
-    except InputError as error:
-        raise type(error)(f"{Path(path).name}: {error}") from error
+def _concatenate(parts: list[Rows]) -> Rows:
+    whole, *others = parts
+    if others:
+        whole.columns.values = np.hstack([part.columns.values for part in parts])
+        names = {name for part in parts for name in part.texts}
+        whole.texts = {n: [c for p in parts for c in p.texts.get(n) or [None] * len(p.ids)] for n in names}
+        whole.warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+    for part in others:
+        whole.errors.update((len(whole.ids) + row, error) for row, error in part.errors.items())
+        whole.row_warnings.update((len(whole.ids) + row, found) for row, found in part.row_warnings.items())
+        whole.ids += part.ids
+    return whole

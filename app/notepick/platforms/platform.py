@@ -5,25 +5,55 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from notepick.loans.cashflows import Fee
 from notepick.loans.columns import Layout, Role
-from notepick.numeric import Floats
-from notepick.platforms.fields import Field, squeeze
-from notepick.platforms.forms import Form, name_key
+from notepick.numeric import Bools, Floats
+from notepick.platforms.fields import Field, name_key
 
 STANDINGS = ("current", "late", "repaid", "defaulted", "cancelled", "outside the credit policy")
 CURRENT, LATE, PAID, CHARGED_OFF = range(4)
 """The choices of a loan's or a note's status. Loans of the later ones are left out of a history."""
 
-Columns = Any
-"""A numpy record array with a float for each field, by name. NaN is unknown."""
+
+@dataclass(slots=True)
+class Columns:
+    """Validated rows, as an array for each field by its name. NaN is unknown."""
+
+    index: Mapping[str, int]
+    values: Floats  # [field, row]
+
+    def __len__(self) -> int:
+        return int(self.values.shape[1])
+
+    def __getitem__(self, name: str) -> Floats:
+        column: Floats = self.values[self.index[name]]
+        return column
+
+    def __setitem__(self, name: str, values: Floats | float) -> None:
+        self.values[self.index[name]] = values
+
+    def update(self, name: str, values: Floats | Bools | float, where: Bools) -> None:
+        np.copyto(self[name], values, where=where)
+
+    def fill_missing(self, name: str, values: Floats | float) -> None:
+        self.update(name, values, np.isnan(self[name]))
+
+
+class Notation(NamedTuple):
+    """How a file writes what could be read in two ways. What is None is inferred from the file."""
+
+    decimal_mark: str | None = None
+    day_first: bool | None = None
+    currency: str = "USD"  # a sum with another currency's sign is an error
 
 
 class Payments(NamedTuple):
     """What a history says of its loans. Money is per dollar funded, dates are months, and NaN is unknown."""
 
     issued: Floats
-    standing: Floats  # a place in STANDINGS
+    standing: Floats  # an index in STANDINGS
     paid: Floats  # before any charge-off
     interest: Floats  # the part of `paid` that was not principal
     recovered: Floats  # after a charge-off, net of collection fees
@@ -32,7 +62,7 @@ class Payments(NamedTuple):
 
 
 class Notes(NamedTuple):
-    """What a holdings reply says of each note. Money is in dollars, and NaN is unknown."""
+    """What a holdings response says of each note. Money is in dollars, and NaN is unknown."""
 
     standing: Floats
     bought: Floats
@@ -49,13 +79,16 @@ class Platform:
     fields: Sequence[Field]
     roles: Mapping[Role, str]
     ratios: Sequence[tuple[str, str]] = ()
-    derive: Callable[[Columns, float], None] | None = None  # fills columns in place, given the reply's month
-    envelope: str  # the key under which a reply holds its listings
-    envelope_keys: frozenset[str] = frozenset()  # its other keys, by which an empty reply is known
-    envelope_date: str | None = None  # the one that dates the reply
+    notation: Notation = Notation()  # noqa: RUF009
+    # Fills columns in place, given the month in which each row's response is dated.
+    derive: Callable[[Columns, Floats | float], None] | None = None
+    api_keys: tuple[str, ...] = ()  # all of a flat listing's keys in the API's order, for quicker decoding
+    envelope: str  # the key under which a response holds its listings
+    envelope_keys: frozenset[str] = frozenset()  # its other keys, by which an empty response is known
+    envelope_date: str | None = None  # the one that dates the response
     envelope_total: str | None = None  # the one that counts the records on all its pages
     nested: tuple[str, ...] = ()  # keys of a listing that hold further fields
-    history_fields: Sequence[Field]  # outcomes, which listings ignore; the first is the status
+    history_fields: Sequence[Field]  # outcomes, which listings ignore
     payments: Callable[[Columns], Payments]
     fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids
     notes_envelope: str
@@ -65,7 +98,7 @@ class Platform:
     order: Callable[[Sequence[tuple[int | str, int]]], list[dict[str, Any]]]
 
     def order_bodies(self, bids: Sequence[tuple[str, int]]) -> list[dict[str, Any]]:
-        """The request bodies that buy these (id, dollars), each listing once."""
+        """Build the request bodies that buy these (id, dollars), each listing once."""
         dollars: dict[int | str, int] = {}
         for id_, amount in bids:
             key = int(id_) if id_.isascii() and id_.isdigit() and len(id_) < 20 else id_
@@ -73,17 +106,17 @@ class Platform:
         return self.order(list(dollars.items())) if dollars else []
 
     def field(self, name: str) -> Field | None:
-        """A column of `layout`, by any spelling."""
+        """Find a column of `layout`, by any spelling."""
         return self._columns.get(name_key(name))
 
     @cached_property
     def _columns(self) -> dict[str, Field]:
         kept = {field.name: field for field in self.fields if field.kept}
-        spellings = ((n, f) for f in reversed(self.fields) for n in (f.name, f.api, *f.aliases) if n)
         # A field that fills another in a different unit is not the same field.
         return {
-            squeeze(name): column
-            for name, field in spellings
+            name_key(name): column
+            for field in reversed(self.fields)
+            for name in field.names
             if (column := kept.get(field.name) or kept.get(field.fills)) and column.unit == field.unit
         }
 
@@ -94,18 +127,12 @@ class Platform:
         return Layout(self.name, columns, self.roles, 0.01 if rate.unit == "percent" else 1.0, self.ratios)
 
     @cached_property
-    def listing_form(self) -> Form:
-        return Form(self.fields, self.id_names, self._required, self.roles["rate"])
-
-    @cached_property
-    def history_form(self) -> Form:
-        required = (*self._required, self.history_fields[0].name)
-        return Form([*self.fields, *self.history_fields], self.id_names, required, self.roles["rate"])
-
-    @cached_property
-    def note_form(self) -> Form:
-        return Form([*self.note_fields, *self.fields], self.note_id_names, (), self.roles["rate"])
+    def known_names(self) -> frozenset[str]:
+        """The `name_key` of every name that its listings, histories and notes may use."""
+        fields = (*self.fields, *self.history_fields, *self.note_fields)
+        names = (name for field in fields if not field.derived_from for name in field.names)
+        return frozenset(map(name_key, (*self.id_names, *self.note_id_names, *names)))
 
     @property
-    def _required(self) -> tuple[str, ...]:
+    def required(self) -> tuple[str, ...]:
         return self.roles["amount"], self.roles["term"], self.roles["rate"]

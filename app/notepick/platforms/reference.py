@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from notepick.platforms.fields import Field, squeeze
+from notepick.platforms.fields import Field, id_field, normalise
 from notepick.platforms.registry import PLATFORMS
 from notepick.platforms.schema import empty_meaning, values_of
 
@@ -24,11 +24,11 @@ def field_tables() -> str:
     for platform in PLATFORMS.values():
         parts += [
             f"## {platform.title} listings\n",
-            _table([platform.listing_form.id, *platform.fields]),
+            _table([id_field(platform.id_names), *platform.fields]),
             f"## {platform.title} outcomes, read from histories only\n",
             _table(platform.history_fields),
             f"## {platform.title} notes, beside any listing field\n",
-            _table([platform.note_form.id, *platform.note_fields]),
+            _table([id_field(platform.note_id_names), *platform.note_fields]),
         ]
     return "\n".join(parts)
 
@@ -36,23 +36,10 @@ def field_tables() -> str:
 def _table(fields: Sequence[Field]) -> str:
     lines = ["| field | also spelt | meaning | values | if empty | use |", "|---|---|---|---|---|---|"]
     for field in fields:
-        others = [
-            name for name in (field.api, *field.aliases) if name and squeeze(name) != squeeze(field.name)
-        ]
-        spelt = (
-            f"derived from `{field.derived_from}`"
-            if field.derived_from
-            else ", ".join(f"`{n}`" for n in others)
-        )
-        use = (
-            "feature"
-            if field.feature
-            else "input"
-            if not field.kept
-            else "id"
-            if field.kind == "text"
-            else "filter"
-        )
+        others = [f"`{name}`" for name in field.names if normalise(name) != normalise(field.name)]
+        spelt = f"derived from `{field.derived_from}`" if field.derived_from else ", ".join(others)
+        other_use = "input" if not field.kept else "id" if field.kind == "text" else "filter"
+        use = "feature" if field.feature else other_use
         cells = f"`{field.name}`", spelt, field.label, values_of(field), empty_meaning(field), use
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"

@@ -8,13 +8,14 @@ from notepick.platforms.fields import Field
 from notepick.platforms.platform import Platform
 from notepick.platforms.registry import PLATFORMS
 
+_ID = {"type": ["integer", "string", "null"], "description": "The listing's id."}
+
 
 def listing_schema(platform: Platform | str) -> dict[str, Any]:
-    """In the API's spelling. Ranges are described, not imposed: a value outside one is a row's own matter."""
+    """Describe a listing in the API's spelling. Ranges are not imposed, as a bad row has its own error."""
     platform = PLATFORMS[platform] if isinstance(platform, str) else platform
-    form = platform.listing_form
     read = [field for field in platform.fields if not field.derived_from]
-    properties = {form.id.name: {"type": ["integer", "string", "null"], "description": "The listing's id."}}
+    properties = {platform.id_names[0]: _ID}
     properties |= {f.api or f.name: {"type": _types(f), "description": describe(f)} for f in read}
     for key in platform.nested:
         properties[key] = {"type": ["object", "null"], "description": "Holds any of the fields above."}
@@ -23,7 +24,7 @@ def listing_schema(platform: Platform | str) -> dict[str, Any]:
         "description": "Other spellings of these fields are read too, and unknown fields are ignored.",
         "type": "object",
         "properties": properties,
-        "required": [f.api or f.name for f in read if f.name in form.required],
+        "required": [f.api or f.name for f in read if f.name in platform.required],
     }
 
 

@@ -7,11 +7,11 @@ from difflib import get_close_matches
 import numpy as np
 
 from notepick.errors import InputError
-from notepick.ingest import Holdings
+from notepick.ingest import Holdings, parse_value
 from notepick.loans.columns import Loans
 from notepick.numeric import Bools, Ints
 from notepick.platforms import PLATFORMS
-from notepick.platforms.fields import Field, parse_term
+from notepick.platforms.fields import Field
 from notepick.portfolio.constraints import NOTE
 from notepick.schemas.portfolio import Cell, Condition, PortfolioOptions
 
@@ -44,10 +44,10 @@ def _named_field(loans: Loans, option: str, name: str) -> Field:
 
 def _stored_value(field: Field, where: str, cell: Cell) -> float:
     try:
-        value = field.parse(cell)
+        value = parse_value(field, cell)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    if field.parser is parse_term and 1 < value < 12:
+    if field.format == "term" and 1 < value < 12:
         raise InputError(f"{where}: {cell!r} looks like years. Write a term in months, such as 36.")
     return value
 

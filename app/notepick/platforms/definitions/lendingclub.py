@@ -1,7 +1,5 @@
 """LendingClub. Columns bear their LoanStats names; rates and ratios are in percent."""
 
-import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,20 +7,8 @@ import numpy as np
 
 from notepick.loans.cashflows import Fee
 from notepick.loans.columns import NEVER
-from notepick.numeric import compiled
-from notepick.platforms.cells import Style, parse_credit_month, parse_number
-from notepick.platforms.fields import (
-    STATES,
-    Field,
-    count,
-    dollars,
-    flag,
-    month,
-    months,
-    parse_term,
-    percent,
-    total,
-)
+from notepick.numeric import Floats
+from notepick.platforms.fields import STATES, Field, count, dollars, flag, month, months, percent, total
 from notepick.platforms.platform import STANDINGS, Columns, Notes, Payments, Platform
 
 GRADES = tuple("ABCDEFG")
@@ -46,30 +32,30 @@ _OUTSIDE_POLICY = {
 }
 _NOT_STATED = -1.0
 _ZEROS_END = 2009 * 12
-
-
-def _years_employed(text: str, style: Style) -> float:
-    """Files say "< 1 year" to "10+ years". A bare number over 11 can only be the API's months."""
-    match = re.fullmatch(r"(<?)\s*([0-9.,]+)\s*\+?\s*(years?|yrs?|months?|)", text.strip().lower())
-    if not match:
-        raise ValueError("is not a length of employment, such as '3 years'")
-    number, _ = parse_number(match[2], style)
-    in_months = match[3].startswith("m") or (not match[3] and number > 11)
-    return 0 if match[1] else min(number // (12 if in_months else 1), 10)
-
-
-def _zip_prefix(text: str, style: Style) -> float:
-    """A spreadsheet drops the leading zeros of a code without its "xx"."""
-    if not (match := re.fullmatch(r"([0-9]{3})xx|([0-9]{1,5})(?:-[0-9]{4}|\.0)?", text.strip().lower())):
-        raise ValueError("is not a zip code, such as '904xx'")
-    return int(match[1] or match[2]) // (100 if len(match[2] or "") > 3 else 1)
-
+_API_KEYS = """
+id memberId loanAmount fundedAmount term intRate expDefaultRate serviceFeeRate installment grade subGrade
+empLength homeOwnership annualInc isIncV acceptD expD listD creditPullD reviewStatusD reviewStatus desc
+purpose addrZip addrState investorCount ilsExpD initialListStatus empTitle accNowDelinq accOpenPast24Mths
+bcOpenToBuy percentBcGt75 bcUtil dti delinq2Yrs delinqAmnt earliestCrLine ficoRangeLow ficoRangeHigh
+inqLast6Mths mthsSinceLastDelinq mthsSinceLastRecord mthsSinceRecentInq mthsSinceRecentRevolDelinq
+mthsSinceRecentBc mortAcc openAcc pubRec totalBalExMort revolBal revolUtil totalBcLimit totalAcc
+totalIlHighCreditLimit numRevAccts mthsSinceRecentBcDlq pubRecBankruptcies numAcctsEver120Ppd
+chargeoffWithin12Mths collections12MthsExMed taxLiens mthsSinceLastMajorDerog numSats numTlOpPast12m
+moSinRcntTl totHiCredLim totCurBal avgCurBal numBcTl numActvBcTl numBcSats pctTlNvrDlq numTl90gDpd24m
+numTl30dpd numTl120dpd2m numIlTl moSinOldIlAcct numActvRevTl moSinOldRevTlOp moSinRcntRevTlOp totalRevHiLim
+numRevTlBalGt0 numOpRevTl totCollAmt applicationType annualIncJoint dtiJoint isIncVJoint openAcc6m openIl6m
+openActIl openIl12m openIl24m mthsSinceRcntIl totalBalIl iLUtil openRv12m openRv24m maxBalBc allUtil inqFi
+totalCuTl inqLast12m mtgPayment housingPayment revolBalJoint secAppFicoRangeLow secAppFicoRangeHigh
+secAppEarliestCrLine secAppInqLast6Mths secAppMortAcc secAppOpenAcc secAppRevolUtil secAppOpenIl6m
+secAppOpenActIl secAppNumRevAccts secAppChargeoffWithin12Mths secAppCollections12MthsExMed
+secAppMthsSinceLastMajorDerog disbursementMethod
+"""
 
 # fmt: off
 FIELDS = (
     Field(name="loan_amnt", label="loan amount", api="loanAmount", unit="dollars", low=25, high=1e6,
           feature=True),
-    Field(name="term", label="term", unit="months", low=1, high=120, parser=parse_term, feature=True,
+    Field(name="term", label="term", unit="months", low=1, high=120, format="term", feature=True,
           timing=True),
     Field(name="int_rate", label="interest rate", api="intRate", aliases=("INTEREST_RATE",), unit="percent",
           low=1, high=50, feature=True, timing=True),
@@ -83,7 +69,7 @@ FIELDS = (
     Field(name="dti", label="debt-to-income ratio", aliases=("DEBT_TO_INCOME_RATIO",), unit="percent",
           high=999, codes=True, feature=True, timing=True),
     Field(name="emp_length", label="length of employment", unit="years", high=10, empty=_NOT_STATED,
-          companion="annual_inc", parser=_years_employed, feature=True, timing=True),
+          companion="annual_inc", format="employment", feature=True, timing=True),
     Field(name="empLength", label="length of employment", aliases=("EMPLOYMENT_LENGTH",), unit="months",
           high=1200, empty=_NOT_STATED, companion="annual_inc", kept=False, fills="emp_length"),
     flag("employment_stated", "employment stated", derived_from="emp_length", feature=True),
@@ -98,7 +84,7 @@ FIELDS = (
     Field(name="addr_state", label="state", api="addrState", aliases=("ADDRESS_STATE",), kind="category",
           choices=STATES),
     Field(name="zip_code", label="zip code", api="addrZip", aliases=("ADDRESS_ZIP",), high=999,
-          parser=_zip_prefix),
+          format="zip"),
     month("list_d", "listing date", "listD", "LISTING_DATE", kept=True),
     month("issue_d", "issue date"),
     total("funded_amnt", "amount funded so far", api="fundedAmount"),
@@ -111,7 +97,7 @@ FIELDS = (
     count("fico_range_high", "top of the FICO band", "ficoRangeHigh", unit="points", low=300, high=854,
           codes=False, feature=False),
     month("earliest_cr_line", "first credit line", "earliestCrLine", "EARLIEST_CREDIT_LINE_DATE",
-          low=1920 * 12, parser=parse_credit_month, bureau=True),
+          low=1920 * 12, format="credit_date", bureau=True),
     months("credit_age", "age of the credit history", derived_from="earliest_cr_line", high=1200),
     count("inq_last_6mths", "inquiries in 6 months", "inqLast6Mths", "INQUIRIES_IN_LAST_6_MONTHS"),
     count("delinq_2yrs", "delinquencies in 2 years", "delinq2Yrs", "DELINQUENCIES_IN_LAST_2_YEARS"),
@@ -198,7 +184,7 @@ FIELDS = (
 
 HISTORY_FIELDS = (
     Field(name="loan_status", label="status", kind="category", choices=STANDINGS,
-          synonyms=STATUSES | _OUTSIDE_POLICY, kept=False),
+          synonyms=STATUSES | _OUTSIDE_POLICY, kept=False, required=True),
     total("total_pymnt", "total paid, with recoveries"),
     total("total_rec_prncp", "principal paid"),
     total("total_rec_int", "interest paid"),
@@ -214,49 +200,37 @@ NOTE_FIELDS = (
     total("paymentsReceived", "payments received"),
     Field(name="loanStatus", label="status", kind="category", choices=STANDINGS, synonyms=STATUSES,
           kept=False),
-    Field(name="loanLength", label="term", unit="months", low=1, high=120, parser=parse_term, kept=False),
-    # The detailed reply puts the sub-grade under `grade`.
+    Field(name="loanLength", label="term", unit="months", low=1, high=120, format="term", kept=False),
+    # The detailed response puts the sub-grade under `grade`.
     Field(name="either_grade", api="grade", label="grade", kind="rank", choices=SUB_GRADES + GRADES,
           kept=False),
 )
 # fmt: on
 
 
-@compiled
-def _derive(loans: Columns, reply_month: float) -> None:
-    for loan in loans:
-        if math.isnan(loan.grade):
-            loan.grade = loan.sub_grade // 5
-        if math.isnan(loan.fico_range_low):
-            loan.fico_range_low = loan.fico_range_high - 4
-        # A joint application is underwritten on both incomes.
-        if loan.annual_inc_joint > 0:
-            loan.annual_inc = loan.annual_inc_joint
-        if not math.isnan(loan.dti_joint):
-            loan.dti = loan.dti_joint
+def _derive(loans: Columns, response_month: Floats | float) -> None:
+    loans.fill_missing("grade", np.floor(loans["sub_grade"] / 5))
+    loans.fill_missing("fico_range_low", loans["fico_range_high"] - 4)
+    # A joint application is underwritten on both incomes.
+    loans.update("annual_inc", loans["annual_inc_joint"], where=loans["annual_inc_joint"] > 0)
+    loans.update("dti", loans["dti_joint"], where=loans["dti_joint"] >= 0)
 
-        if loan.empLength >= 0 or math.isnan(loan.emp_length):
-            loan.emp_length = 10 if loan.empLength >= 120 else loan.empLength // 12
-        if not math.isnan(loan.emp_length):
-            loan.employment_stated = loan.emp_length >= 0
-        if loan.emp_length < 0:
-            loan.emp_length = math.nan
+    years, in_months = loans["emp_length"], loans["empLength"]
+    loans.update("emp_length", np.floor(in_months / 12), where=(in_months >= 0) | np.isnan(years))
+    loans.update("employment_stated", years >= 0, where=~np.isnan(years))
+    loans["emp_length"] = np.where(years < 0, np.nan, np.minimum(years, 10))
 
-        # In an issued loan's row, funded_amnt is the final size, and says nothing of what was on offer.
-        if not math.isnan(loan.issue_d):
-            loan.list_d = loan.issue_d if math.isnan(loan.list_d) else loan.list_d
-        elif not math.isnan(loan.funded_amnt):
-            loan.available = max(loan.loan_amnt - loan.funded_amnt, 0)
-        if math.isnan(loan.list_d):
-            loan.list_d = reply_month
-        if loan.list_d >= loan.earliest_cr_line:
-            loan.credit_age = loan.list_d - loan.earliest_cr_line
+    # In an issued loan's row, funded_amnt is the final size, and says nothing of what was on offer.
+    unfunded = np.maximum(loans["loan_amnt"] - loans["funded_amnt"], 0)
+    loans.update("available", unfunded, where=np.isnan(loans["issue_d"]))
+    loans.fill_missing("list_d", loans["issue_d"])
+    loans.fill_missing("list_d", response_month)
+    credit_age = loans["list_d"] - loans["earliest_cr_line"]
+    loans.update("credit_age", credit_age, where=credit_age >= 0)
 
-        if loan.list_d < _ZEROS_END:  # the first loans wrote 0 for never
-            if loan.mths_since_last_delinq == 0:
-                loan.mths_since_last_delinq = NEVER
-            if loan.mths_since_last_record == 0:
-                loan.mths_since_last_record = NEVER
+    early = loans["list_d"] < _ZEROS_END  # the first loans wrote 0 for never
+    for name in ("mths_since_last_delinq", "mths_since_last_record"):
+        loans.update(name, NEVER, where=early & (loans[name] == 0))
 
 
 def _payments(loans: Columns) -> Payments:
@@ -300,6 +274,7 @@ PLATFORM = Platform(
     id_names=("id", "LOAN_ID"),
     fields=FIELDS,
     derive=_derive,
+    api_keys=tuple(_API_KEYS.split()),
     envelope="loans",
     envelope_keys=frozenset({"asOfDate"}),
     envelope_date="asOfDate",

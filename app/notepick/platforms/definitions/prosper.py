@@ -3,8 +3,6 @@
 A feature is something that both a live listing and prosperLoanData.csv have. Aliases are that file's names.
 """
 
-import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,20 +10,8 @@ import numpy as np
 
 from notepick.loans.cashflows import Fee
 from notepick.loans.history import CHARGE_OFF_LAG
-from notepick.numeric import compiled
-from notepick.platforms.cells import Style, parse_credit_month, parse_number
-from notepick.platforms.fields import (
-    STATES,
-    Field,
-    count,
-    dollars,
-    flag,
-    month,
-    months,
-    parse_term,
-    percent,
-    total,
-)
+from notepick.numeric import Floats
+from notepick.platforms.fields import STATES, Field, count, dollars, flag, month, months, percent, total
 from notepick.platforms.platform import CHARGED_OFF, PAID, STANDINGS, Columns, Notes, Payments, Platform
 
 BIDS_PER_ORDER = 100
@@ -40,22 +26,8 @@ STATUSES = {
     **{f"Past Due ({days} days)": "late" for days in _LATE_DAYS},
     **{"Completed": "repaid", "FinalPaymentInProgress": "repaid", "Chargedoff": "defaulted"},
 }
-NOTE_STATUSES = {
-    "0": "current",
-    "1": "current",
-    "2": "defaulted",
-    "3": "defaulted",
-    "4": "repaid",
-    "5": "current",
-    "6": "cancelled",
-}
-
-
-def _fico_floor(text: str, style: Style) -> float:
-    """The bottom of a band of 20 points, as the history gives it: "780-799" is 780, and "<600" is 580."""
-    if match := re.fullmatch(r"(<?)([0-9]{3})(?:[-–][0-9]{3}|\+)?", "".join(text.split())):
-        return int(match[2]) - (20 if match[1] else 0)
-    return parse_number(text, style)[0]
+NOTE_STATUSES = dict.fromkeys("015", "current") | dict.fromkeys("23", "defaulted")
+NOTE_STATUSES |= {"4": "repaid", "6": "cancelled"}
 
 
 def _prior(name: str, label: str, alias: str, **more: Any) -> Field:
@@ -69,7 +41,7 @@ FIELDS = (
     Field(name="listing_amount", label="loan amount", aliases=("LoanOriginalAmount", "amount_borrowed"),
           unit="dollars", low=25, high=1e6, feature=True),
     Field(name="listing_term", label="term", aliases=("Term",), unit="months", low=1, high=120,
-          parser=parse_term, feature=True, timing=True),
+          format="term", feature=True, timing=True),
     Field(name="borrower_rate", label="interest rate", unit="fraction", low=0.01, high=0.5, feature=True,
           timing=True),
     Field(name="prosper_rating", label="Prosper rating", aliases=("ProsperRating (Alpha)",), kind="rank",
@@ -117,7 +89,7 @@ FIELDS = (
            unit="dollars", high=1e7),
 
     count("fico_score", "credit score", "", "CreditScoreRangeLower", unit="points", low=300, high=900,
-          parser=_fico_floor),
+          format="score_band"),
     count("g980s_inquiries_in_the_last_6_months", "inquiries in 6 months", "", "InquiriesLast6Months"),
     count("g218b_number_of_delinquent_accounts", "accounts now delinquent", "", "CurrentDelinquencies"),
     count("g093s_number_of_public_records", "public records", "", "PublicRecordsLast10Years"),
@@ -130,13 +102,13 @@ FIELDS = (
     percent("BankcardUtilization", "bank card utilisation", unit="fraction", high=20, kept=False,
             fills="bc34s_bankcard_utilization"),
     months("at20s_oldest_trade_open_date", "age of the credit history", high=1200),
-    month("FirstRecordedCreditLine", "first credit line", low=1920 * 12, parser=parse_credit_month,
+    month("FirstRecordedCreditLine", "first credit line", low=1920 * 12, format="credit_date",
           bureau=True, fills="at20s_oldest_trade_open_date"),
 )
 
 HISTORY_FIELDS = (
     Field(name="LoanStatus", label="status", kind="category", choices=STANDINGS, synonyms=STATUSES,
-          kept=False),
+          kept=False, required=True),
     month("ClosedDate", "date of payoff or charge-off"),
     Field(name="LoanMonthsSinceOrigination", label="age at the status date", unit="months", high=600,
           kept=False),
@@ -156,35 +128,24 @@ NOTE_FIELDS = (
 # fmt: on
 
 
-@compiled
-def _derive(loans: Columns, reply_month: float) -> None:
-    for loan in loans:
-        if loan.combined_stated_monthly_income > 0:
-            loan.stated_monthly_income = loan.combined_stated_monthly_income
-        if loan.combined_dti_wprosper_loan > 0:
-            loan.dti_wprosper_loan = loan.combined_dti_wprosper_loan
-        if math.isnan(loan.bc34s_bankcard_utilization):
-            loan.bc34s_bankcard_utilization = np.round(loan.BankcardUtilization * 100, 8)
+def _derive(loans: Columns, response_month: Floats | float) -> None:
+    for name in ("stated_monthly_income", "dti_wprosper_loan"):
+        loans.update(name, loans[f"combined_{name}"], where=loans[f"combined_{name}"] > 0)
+    loans.fill_missing("bc34s_bankcard_utilization", (loans["BankcardUtilization"] * 100).round(8))
 
-        for stand_in in (loan.listing_creation_date, loan.loan_origination_date):
-            if math.isnan(loan.listing_start_date):
-                loan.listing_start_date = stand_in
-        if (
-            math.isnan(loan.at20s_oldest_trade_open_date)
-            and loan.listing_start_date >= loan.FirstRecordedCreditLine
-        ):
-            loan.at20s_oldest_trade_open_date = loan.listing_start_date - loan.FirstRecordedCreditLine
+    loans.fill_missing("listing_start_date", loans["listing_creation_date"])
+    loans.fill_missing("listing_start_date", loans["loan_origination_date"])
+    credit_age = loans["listing_start_date"] - loans["FirstRecordedCreditLine"]
+    loans.fill_missing("at20s_oldest_trade_open_date", np.where(credit_age >= 0, credit_age, np.nan))
 
-        loan.available = loan.amount_remaining
-        if math.isnan(loan.available) and not math.isnan(loan.amount_funded):
-            loan.available = max(loan.listing_amount - loan.amount_funded, 0)
-        if loan.biddable == 0:
-            loan.available = 0
+    loans["available"] = loans["amount_remaining"]
+    loans.fill_missing("available", np.maximum(loans["listing_amount"] - loans["amount_funded"], 0))
+    loans.update("available", 0, where=loans["biddable"] == 0)
 
-        if loan.prior_prosper_loans == 0:  # the API then leaves these out
-            loan.prior_prosper_loans_cycles_billed = loan.prior_prosper_loans_ontime_payments = 0
-            loan.prior_prosper_loans_late_cycles = loan.prior_prosper_loans_late_payments_one_month_plus = 0
-            loan.prior_prosper_loans_principal_borrowed = loan.prior_prosper_loans_principal_outstanding = 0
+    first_loan = loans["prior_prosper_loans"] == 0  # the API then leaves the record out
+    for field in FIELDS:
+        if field.name.startswith("prior_prosper_loans_"):
+            loans.update(field.name, 0, where=first_loan)
 
 
 def _payments(loans: Columns) -> Payments:

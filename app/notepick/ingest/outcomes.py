@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notepick.loans.cashflows import instalment
+from notepick.loans.cashflows import instalment, scheduled_balance
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, REPAID, RUNNING
-from notepick.numeric import Floats, Ints, compiled
+from notepick.numeric import Floats, Ints
 from notepick.platforms.platform import CHARGED_OFF, CURRENT, LATE, PAID, Payments
 
 
-class Endings(NamedTuple):
+class Outcomes(NamedTuple):
     """The fields of `History` that bear the same names."""
 
     status: Ints
@@ -21,7 +21,7 @@ class Endings(NamedTuple):
 
 
 def status_month(payments: Payments, annual_rate: Floats, term: Ints) -> int:
-    """No file states it. Most current loans paid in that month; failing those, it is the latest date."""
+    """Infer the month of a file's statuses: that of most current loans' last payment, or the latest date."""
     paid_through = payments.issued + instalments_covered(payments.paid, annual_rate, term)
     last_paid = np.where(np.isnan(payments.last_paid), paid_through, payments.last_paid)
     current = last_paid[(payments.standing == CURRENT) & ~np.isnan(last_paid)]
@@ -38,7 +38,8 @@ def status_month(payments: Payments, annual_rate: Floats, term: Ints) -> int:
     return int(max(latest, payments.issued.max()))
 
 
-def endings(payments: Payments, annual_rate: Floats, term: Ints, as_of: int) -> Endings:
+def date_outcomes(payments: Payments, annual_rate: Floats, term: Ints, as_of: int) -> Outcomes:
+    """Work out how and when each loan ended, from its status, dates and totals."""
     age = as_of - payments.issued
     covered = instalments_covered(payments.paid, annual_rate, term)
     dated = np.maximum(payments.last_paid - payments.issued, 0)
@@ -51,7 +52,8 @@ def endings(payments: Payments, annual_rate: Floats, term: Ints, as_of: int) -> 
     default_last = np.where(np.isnan(last_age), np.clip(age - CHARGE_OFF_LAG, 0, term) // 2, last_age)
     default_end = np.fmin(default_last, covered) + 1
 
-    inferred = np.minimum(payoff_age(payments.interest, annual_rate, term), age)
+    interest = np.where(repaid & np.isnan(dated), payments.interest, np.nan)
+    inferred = np.minimum(payoff_age(interest, annual_rate, term), age)
     payoff = np.maximum(np.where(np.isnan(dated), inferred, dated), 1)
     untimed = np.isnan(payoff)
 
@@ -60,7 +62,7 @@ def endings(payments: Payments, annual_rate: Floats, term: Ints, as_of: int) -> 
 
     end_age = np.minimum(by_status(default_end, np.where(untimed, term, payoff), 0), term)
     last_payment_age = by_status(default_last, np.where(untimed, 0, payoff), 0)
-    return Endings(
+    return Outcomes(
         status=by_status(DEFAULTED, REPAID, RUNNING).astype(np.int64),
         end_age=end_age.astype(np.int64),
         last_payment_age=last_payment_age.astype(np.int64),
@@ -69,25 +71,21 @@ def endings(payments: Payments, annual_rate: Floats, term: Ints, as_of: int) -> 
     )
 
 
-@compiled
 def instalments_covered(paid: Floats, annual_rate: Floats, term: Ints) -> Floats:
-    """Whole instalments, allowing for their rounding to the cent and for a short first month."""
-    covered = np.empty(len(paid))
-    for loan in range(len(paid)):
-        covered[loan] = np.floor(paid[loan] / instalment(annual_rate[loan], term[loan]) + 0.1)
-    return covered
+    """Count whole instalments, allowing for their rounding to the cent and for a short first month."""
+    return np.asarray(np.floor(paid / instalment(annual_rate, term) + 0.1))
 
 
-@compiled
 def payoff_age(interest: Floats, annual_rate: Floats, term: Ints) -> Floats:
-    """The month in which the scheduled interest reaches what was paid; NaN if that is unknown."""
-    ages = np.full(len(interest), np.nan)
-    for loan in np.flatnonzero(~np.isnan(interest)):
-        rate, regular = annual_rate[loan] / 12, instalment(annual_rate[loan], term[loan])
-        balance, left, age = 1.0, interest[loan], 0
-        while age < term[loan] and left > 0.5 * balance * rate:
-            left -= balance * rate
-            balance += balance * rate - regular
-            age += 1
-        ages[loan] = age
+    """Find the month in which the scheduled interest reaches what was paid; NaN if that is unknown."""
+    ages, unexplained = np.where(np.isnan(interest), np.nan, 0), interest.copy()
+    running = np.flatnonzero(~np.isnan(interest))
+    for age in range(term.max(initial=0)):
+        due = (
+            scheduled_balance(annual_rate[running], term[running], ages[running]) * annual_rate[running] / 12
+        )
+        reached = (unexplained[running] > due / 2) & (age < term[running])
+        running = running[reached]
+        unexplained[running] -= due[reached]
+        ages[running] += 1
     return ages

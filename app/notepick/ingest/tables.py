@@ -1,0 +1,160 @@
+"""DataFrames to cells. A column is cast whole where it can be, or else each distinct cell is parsed."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from notepick.errors import InputError
+from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_all
+from notepick.ingest.schema import ColumnMapping
+from notepick.ingest.validation import Cells, clean_text
+from notepick.numeric import Bools, Floats
+from notepick.platforms.fields import Field
+from notepick.platforms.platform import Notation
+
+Known = Callable[[str], bool]
+"""Whether a column's name means anything to the caller. It finds the header, and spares the other columns."""
+
+HEADER_WITHIN = 50
+"""Rows in which the header is looked for."""
+
+_SURELY_A_HEADER = 8  # known names in a row
+_TOTALS = r"(?i)\s*(grand total|totals?|sum|average):?\s*"
+
+
+class Table(NamedTuple):
+    """Consecutive rows of a file."""
+
+    frame: pd.DataFrame  # the `wanted_columns`; each is text, float64 or whole numbers
+    broken: dict[int, str]  # the rows that could not be split into cells, and why
+
+
+def find_header(rows: Sequence[Sequence[str]], known: Known) -> tuple[int, int]:
+    """Find the header, which title rows may stand above. Returns its count of known names, and its row."""
+    counts = [sum(map(known, row)) for row in rows[:HEADER_WITHIN]] or [0]
+    best = max(range(len(counts)), key=lambda row: min(counts[row], _SURELY_A_HEADER))
+    return counts[best], best
+
+
+def wanted_columns(header: Sequence[str], known: Known) -> list[int]:
+    """Choose the known columns, and the first and last, which give away footers and shifted rows."""
+    if not (columns := [column for column, name in enumerate(header) if known(name)]):
+        raise InputError(
+            "No header row with a known column name, such as loan_amnt or listing_amount, was found. "
+            "Send JSON, JSON Lines, CSV, TSV, xlsx or Parquet, with the platform's own field names."
+        )
+    return sorted({0, filled_width(header) - 1, *columns})
+
+
+def filled_width(row: Sequence[str]) -> int:
+    """Count a row's cells, less the empty ones at its end."""
+    return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a row's only cell is a title, a divider or a footer, and not the start of a cut-off loan."""
+    words = cell.split()
+    return not any(map(str.isalnum, cell)) or (len(words) > 1 and not words[0][0].isdigit())
+
+
+def table_of(frame: pd.DataFrame, known: Known) -> Table:
+    """Prepare a caller's or a Parquet file's DataFrame. A named index, such as the id, is a column."""
+    indexed = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = (frame.reset_index(indexed) if indexed else frame).reset_index(drop=True).rename(columns=str)
+    for _, column in list(frame.items()):
+        if column.dtype == object and any(isinstance(cell, dict) for cell in column.dropna()[:1]):
+            nested = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in column])
+            frame = pd.concat([frame, nested.rename(columns=str)], axis=1)
+    chosen = [frame.iloc[:, column] for column in wanted_columns(list(frame.columns), known)]
+    # As text, a float32's 10.65 stays 10.65.
+    exact = [c if c.dtype == np.float64 or c.dtype.kind in "iu" else c.astype("str") for c in chosen]
+    return Table(pd.concat(exact, axis=1), {})
+
+
+class TableParser:
+    """Parses one file's tables. The first settles how the file writes numbers and dates."""
+
+    def __init__(self, first: Table, mapping: ColumnMapping, text_chars: int) -> None:
+        self.mapping, self.notation = mapping, _infer_notation(first.frame, mapping)
+        self.parsers = mapping.schema.parsers(self.notation)
+        self.shared_text = lru_cache(20_000)(
+            partial(clean_text, longest=text_chars)
+        )  # a repeat is one object
+        self.worded: set[str] = set()  # a cast that fails is slow, so it is not tried again
+
+    def parse(self, table: Table) -> Cells:
+        mapping, (frame, broken) = self.mapping, table
+        if (remarks := self._remarks(table)).any():
+            frame, before = frame[~remarks], remarks.cumsum()
+            broken = {row - int(before[row]): cause for row, cause in broken.items()}
+        columns = [column.array for _, column in frame.items()]
+        numbers = np.empty((len(mapping.columns), len(frame)))
+        for cell, (field, column) in enumerate(zip(mapping.fields, mapping.columns, strict=True)):
+            numbers[cell] = self._numbers(columns[column], field)
+        texts = mapping.texts(
+            lambda column: _map_distinct(
+                columns[column], lambda cells: list(map(self.shared_text, cells)), object
+            ).tolist()
+        )
+
+        def raw(row: int, column: int) -> object:
+            cell = columns[column][row]
+            return None if pd.isna(cell) else cell.item() if isinstance(cell, np.generic) else cell
+
+        return Cells(mapping, self.notation, numbers, texts, raw, broken, positional=True)
+
+    def _numbers(self, column: Any, field: Field) -> Floats:
+        castable = column.dtype != "str" or (
+            self.notation.decimal_mark == "." and field.name not in self.worded
+        )
+        if field.numeric and castable:
+            try:
+                return np.asarray(pa.array(column).cast(pa.float64(), safe=False))
+            except pa.ArrowInvalid:
+                self.worded.add(field.name)
+        return _map_distinct(column, partial(parse_all, self.parsers[field.name]), float)
+
+    def _remarks(self, table: Table) -> Bools:
+        """Mark blank rows, footers, dividers, totals, and the header again where files were joined."""
+        frame, probe = table.frame, next((column for column in self.mapping.columns if column > 0), 0)
+        remarks: Bools = frame.iloc[:, 0].astype("str").str.fullmatch(_TOTALS).to_numpy(bool, copy=True)
+        numberless = np.flatnonzero(~frame.iloc[:, probe].astype("str").str.contains("[0-9]"))
+        if len(numberless):
+            for row, cells in zip(
+                numberless, frame.iloc[numberless].to_numpy(object, na_value=""), strict=True
+            ):
+                alone = not "".join(map(str, cells[1:])).strip() and is_remark(str(cells[0]))
+                remarks[row] |= alone or cells[probe] == frame.columns[probe]
+        remarks[list(table.broken)] = False
+        return remarks
+
+
+def _map_distinct(column: Any, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
+    codes, distinct = column.factorize()  # the code of an empty cell is -1
+    return np.asarray(np.array(function([*distinct.to_numpy(object), None]), dtype)[codes])
+
+
+def _infer_notation(frame: pd.DataFrame, mapping: ColumnMapping) -> Notation:
+    def sample(wanted: Callable[[Field], bool], rows: int | None) -> list[str]:
+        columns = [
+            frame.iloc[:rows, c] for c, f in zip(mapping.columns, mapping.fields, strict=True) if wanted(f)
+        ]
+        return [
+            cell[:100]
+            for column in columns
+            if column.dtype == "str"
+            for cell in column.dropna().unique().tolist()
+        ]
+
+    stated = mapping.schema.platform.notation
+    mark = stated.decimal_mark or infer_decimal_mark(sample(lambda f: f.unit in ("percent", "fraction"), 500))
+    mark = mark or infer_decimal_mark(sample(lambda f: f.unit in ("percent", "fraction", "dollars"), 500))
+    dates = sample(lambda f: f.kind == "month", None)
+    return stated._replace(
+        decimal_mark=mark, day_first=infer_day_first(dates) if stated.day_first is None else stated.day_first
+    )
