@@ -11,12 +11,11 @@ from notepick.errors import InputError
 from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import parse_month
-from notepick.research.backtest.cohorts import cohorts, flaw
-from notepick.research.backtest.decisions import decisions
-from notepick.research.backtest.figures import interval, month_weights
-from notepick.research.backtest.findings import findings
 from notepick.research.backtest.page import backtest_page
+from notepick.research.backtest.results import interval, month_weights
 from notepick.research.backtest.run import backtest
+from notepick.research.backtest.summary import findings
+from notepick.research.backtest.walk_forward import cohorts, decisions, exclusion
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
 from tests.madeup import with_fields
@@ -82,7 +81,8 @@ def test_figures_agree_with_the_true_payments_of_the_picks(finished, tested, dec
     def bought(name):
         own = [one for one in decided if term in (one.cohort.term, None)]
         return [
-            [truth[finished.loans.ids[row]] for row in one.cohort.rows[one.picks[name][0]]] for one in own
+            [truth[finished.loans.ids[row]] for row in one.cohort.rows[one.amounts[name][0] > 0]]
+            for one in own
         ]
 
     every = [loan for cohort in bought(strategy) for loan in cohort]
@@ -103,8 +103,11 @@ def test_figures_agree_with_the_true_payments_of_the_picks(finished, tested, dec
 
 def test_each_strategy_buys_what_its_name_says(finished, decided):
     for one in decided:
-        loans, picks, notes = finished.loans.take(one.cohort.rows), one.picks, one.cohort.notes
-        assert notes == round(len(loans) / 10)
+        loans, notes = finished.loans.take(one.cohort.rows), round(len(one.cohort.rows) / 10)
+        picks = {
+            name: [np.repeat(np.arange(len(loans)), (run / 25).astype(int)) for run in amounts]
+            for name, amounts in one.amounts.items()
+        }
         assert sorted(picks["equal_weight"][0]) == list(range(len(loans)))
         for name in ("random", "highest_rate", "safest_grade", "max_return", "max_sharpe"):
             assert {len(set(run)) for run in picks[name]} == {notes}
@@ -177,14 +180,17 @@ def test_one_loan_without_a_full_record_takes_its_whole_cohort_out(finished, col
     first, *others = cohorts(finished, OPTIONS)
     spoilt = replace(finished, **{column: getattr(finished, column).copy()})
     getattr(spoilt, column)[first.rows[0]] = value
-    assert reason in flaw(spoilt, first)
-    assert not any(flaw(spoilt, cohort) for cohort in others)
+    assert reason in exclusion(spoilt, first, OPTIONS)
+    assert not any(exclusion(spoilt, cohort, OPTIONS) for cohort in others)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"start": "2008-07", "end": "2008-09"}, "Too few outcomes were known"),
+        (
+            {"start": "2008-07", "end": "2008-09"},
+            "No blend model could be trained in 2008-07. Training needs",
+        ),
         ({"start": "2020-01", "end": "2020-02"}, "runs from 2008-07 to 2011-06"),
         ({"start": "2011-06", "end": "2011-01"}, "No loan was issued"),
         ({"start": "January"}, "not a month"),
@@ -194,6 +200,14 @@ def test_one_loan_without_a_full_record_takes_its_whole_cohort_out(finished, col
 def test_a_period_that_cannot_be_tested_is_refused_with_the_cause(finished, changes, message):
     with pytest.raises(InputError, match=message):
         backtest(finished, with_fields(OPTIONS, **changes))
+
+
+def test_a_training_error_is_reported_with_its_own_cause(finished):
+    alike = replace(finished, loans=finished.loans.without(finished.loans.layout.by_name))
+    for role, value in (("amount", 5000), ("term", 36), ("rate", 12)):
+        alike.loans.role(role)[:] = value
+    with pytest.raises(InputError, match="same amount, term and rate"):
+        backtest(alike, OPTIONS)
 
 
 @pytest.mark.parametrize("months", [6, 12, 48])

@@ -8,8 +8,7 @@ import pytest
 from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import month_number, parse_month
-from notepick.research.backtest.cohorts import cohorts
-from notepick.research.backtest.decisions import decisions
+from notepick.research.backtest.walk_forward import cohorts, decisions
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
 
@@ -93,9 +92,9 @@ def test_later_payments_recoveries_and_charge_offs_change_no_pick_or_forecast(ro
     assert len(original) == 6
 
     for one, other in zip(original, decide(after), strict=True):
-        assert one.picks["max_sharpe"].size
+        assert one.amounts["max_sharpe"].any()
         np.testing.assert_equal(other.cohort.rows, one.cohort.rows)
-        np.testing.assert_equal(other.picks, one.picks)
+        np.testing.assert_equal(other.amounts, one.amounts)
         np.testing.assert_equal(other.assessment.default_probability, one.assessment.default_probability)
         np.testing.assert_equal(other.assessment.expected_return, one.assessment.expected_return)
         assert other.quantiles == one.quantiles

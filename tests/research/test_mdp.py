@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from notepick.loans.cashflows import Fee, Outcomes, expected_flows
-from notepick.research.backtest.mdp import solve
+from notepick.research.backtest.strategies import solve_mdp
 
 TERM, FEE, RECOVERY = 3, 0.01, 0.1
 
@@ -57,14 +57,14 @@ def test_backward_induction_agrees_with_enumeration(seed):
     default, payoff = running * hazards[..., 0], running * hazards[..., 1]
     flows = expected_flows(Outcomes(rates, np.full(7, TERM), default, payoff, Fee(FEE), RECOVERY))
 
-    plan, value = solve(flows, offers)
+    (first,), (value,) = solve_mdp(flows, offers[None])
 
     values = action_values([], 1.0, 0, offers, rates, hazards)
     assert value == pytest.approx(max(values), rel=1e-10)
-    assert plan[0] == offers[0, np.argmax(values)]
+    assert first == offers[0, np.argmax(values)]
 
 
 def test_a_quick_small_gain_beats_a_slow_larger_one_only_if_it_can_be_reinvested():
     quick_then_slow = np.array([[1.05, 0, 0], [0, 0, 1.1]])
-    assert solve(quick_then_slow, np.array([[0, 1]]))[0].tolist() == [1]
-    assert solve(quick_then_slow, np.array([[0, 1], [0, 1]]))[0].tolist() == [0, 1]
+    assert solve_mdp(quick_then_slow, np.array([[[0, 1]]]))[0].tolist() == [1]
+    assert solve_mdp(quick_then_slow, np.array([[[0, 1], [0, 1]]]))[0].tolist() == [0]

@@ -1,4 +1,5 @@
-from notepick.research.report import Section, Table, new_figure, render
+from notepick.research.report import Section, new_figure, render
+from notepick.research.tables import Table
 
 HOSTILE = "<script>alert(1)</script> --><b>"
 
@@ -7,7 +8,7 @@ def page():
     figure, (axes,) = new_figure()
     axes.plot([0, 1], label=HOSTILE)
     axes.legend()
-    return render(HOSTILE, [Section(HOSTILE, HOSTILE, [Table(HOSTILE, [HOSTILE], [[HOSTILE]])], [figure])])
+    return render(HOSTILE, [Section(HOSTILE, HOSTILE, [Table(HOSTILE, {HOSTILE: [HOSTILE]})], [figure])])
 
 
 def test_text_stays_text_everywhere_in_a_report():

@@ -1,6 +1,7 @@
 """`notepick backtest`, `notepick evaluate` and `notepick study`."""
 
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -47,12 +48,11 @@ def backtest(
 
 
 def _print_tables(tested: Backtest) -> None:
-    from notepick.research.backtest import tables
+    from notepick.research.backtest.summary import tables
 
     print_sources(tested.sources)
     say(f"Loans issued from {tested.cohorts[0].month} to {tested.cohorts[-1].month} were tested.")
-    others = tables.overall_table, tables.accuracy_table, tables.forecast_table
-    for table in [*tables.returns_tables(tested), *(make(tested) for make in others)]:
+    for table in chain.from_iterable(tables(tested).values()):
         say(table.caption)
         print_table(table.rows, table.header)
     for finding in tested.findings:

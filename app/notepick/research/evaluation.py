@@ -9,9 +9,9 @@ from scipy import stats
 from notepick.errors import InputError
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name, parse_month
-from notepick.numeric import Floats
+from notepick.numeric import Bools, Floats
 from notepick.schemas.research import Comparison, Evaluation, Interval, Verdict, VersionResult
-from notepick.schemas.score import ModelName
+from notepick.schemas.score import ModelName, Policy
 from notepick.scoring.scorer import Scorer
 from notepick.training.evidence import Forecasts, censored_auc, seen_shares
 
@@ -30,13 +30,13 @@ class _Measured(NamedTuple):
 
 
 def evaluate(history: History, scorer: Scorer, active: Scorer, model: ModelName = "blend") -> Evaluation:
-    """`scorer` may be the active one itself, which is then measured alone."""
+    """Measure a version beside the active one on the same later loans, or alone if it is the active one."""
     scorers = list({one.bundle.version: one for one in (scorer, active)}.values())
     try:
-        newer, left_out = _unseen(history, scorers)
+        newer, left_out = _out_of_time(history, scorers)
     except InputError:  # the active one may have seen loans that are still a fair test of the other
         scorers = [scorer]
-        newer, left_out = _unseen(history, scorers)
+        newer, left_out = _out_of_time(history, scorers)
     grade_aucs = _jackknifed_auc(newer.loans.role("sub_grade"), newer)
     measured = [
         _measure(newer, one, model, grade_aucs, one.bundle.version == active.bundle.version)
@@ -87,28 +87,28 @@ def judge(versions: list[VersionResult], comparison: Comparison | None) -> tuple
     return "promote" if promote else "retrain" if faults else "keep", findings + faults
 
 
-def _faults(one: VersionResult) -> Iterator[str]:
-    if one.auc_over_grade_interval and one.auc_over_grade_interval[1] < 0:
-        yield f"{one.version} ranks these loans worse than the platform's grade. Train on newer loans."
-    low, high = one.predicted_over_actual_interval
+def _faults(version: VersionResult) -> Iterator[str]:
+    if version.auc_over_grade_interval and version.auc_over_grade_interval[1] < 0:
+        yield f"{version.version} ranks these loans worse than the grade does. Train on newer loans."
+    low, high = version.predicted_over_actual_interval
     if high < TOLERATED[0] or low > TOLERATED[1]:
-        effect = "too hopeful" if high < 1 else "too gloomy"
+        effect = "too high" if high < 1 else "too low"
         yield (
-            f"{one.version} predicts {one.predicted_over_actual:.2f} times the actual defaults, so its "
-            f"expected returns are {effect}. Train on newer loans."
+            f"{version.version} predicts {version.predicted_over_actual:.2f} times the actual defaults, "
+            f"so its expected returns are {effect}. Train on newer loans."
         )
 
 
-def _unseen(history: History, scorers: list[Scorer]) -> tuple[History, dict[str, int]]:
+def _out_of_time(history: History, scorers: list[Scorer]) -> tuple[History, dict[str, int]]:
     newest = max(scorers, key=lambda one: one.bundle.evidence.issued_through).bundle
-    through, life = newest.evidence.issued_through, history.observed()
+    through, observed = newest.evidence.issued_through, history.observed()
     newer = history.issued > parse_month(through)
-    kept = newer & (life.window > 0)
+    kept = newer & (observed.window > 0)
     counts = {
         f"issued by {through}, through which {newest.version} was trained": (~newer).sum(),
         f"at most {CHARGE_OFF_LAG} months old, too new for a charge-off to show": (newer & ~kept).sum(),
     }
-    defaults = int(life.defaulted[kept].sum())
+    defaults = int(observed.defaulted[kept].sum())
     if min(defaults, kept.sum() - defaults) < FEWEST_DEFAULTS:
         raise InputError(
             f"{newest.version} learnt from loans issued through {through}, so only later ones can test it. "
@@ -122,16 +122,17 @@ def _unseen(history: History, scorers: list[Scorer]) -> tuple[History, dict[str,
 def _measure(
     history: History, scorer: Scorer, model: ModelName, grade_aucs: Floats | None, active: bool
 ) -> _Measured:
-    forecasts, policy = _forecasts(history, scorer, model), scorer.policy(model)
-    probability, seen, defaulted = forecasts
+    policy = scorer.policy(model)
+    forecasts, passed = _forecasts(history, scorer, model, policy)
+    probability, observed_share, defaulted = forecasts
     aucs = _jackknifed_auc(probability, history)
     if aucs is None:
-        raise InputError("Too few of these loans were watched for a like time to rank them. Give more loans.")
-    by_now = np.clip(probability * seen, 1e-6, None)
+        raise InputError("Too few of these loans were of a like age to rank them. Give more loans.")
+    by_now = np.clip(probability * observed_share, 1e-6, None)
     losses = -np.log(np.where(defaulted, by_now, 1 - by_now))
     # The count of defaults is a sum of unlike coin tosses, whose variance is at most the binomial's.
     actual = stats.binomtest(int(defaulted.sum()), len(defaulted)).proportion_ci(method="wilson")
-    predicted, passed = float(by_now.mean()), probability < policy.threshold
+    predicted = float(by_now.mean())
     result = VersionResult(
         version=scorer.bundle.version,
         active=active,
@@ -149,15 +150,14 @@ def _measure(
     return _Measured(result, aucs, losses)
 
 
-def _forecasts(history: History, scorer: Scorer, model: ModelName) -> Forecasts:
-    life, parts = history.observed(), []
+def _forecasts(history: History, scorer: Scorer, model: ModelName, policy: Policy) -> tuple[Forecasts, Bools]:
+    observed, parts = history.observed(), []
     for rows in np.array_split(np.arange(len(history)), 1 + len(history) // LOANS_AT_ONCE):
         assessment = scorer.assess(history.loans.take(rows), model)
-        parts.append(
-            [assessment.default_probability, seen_shares(assessment.outcomes.default, life.window[rows])]
-        )
-    probability, seen = np.hstack(parts)
-    return Forecasts(probability, seen, life.defaulted)
+        share = seen_shares(assessment.outcomes.default, observed.window[rows])
+        parts.append([assessment.default_probability, share, assessment.recommended(policy)])
+    probability, share, recommended = np.hstack(parts)
+    return Forecasts(probability, share, observed.defaulted), recommended > 0
 
 
 def _compare(version: _Measured, active: _Measured) -> Comparison:

@@ -103,7 +103,7 @@ class Backtest(BaseModel):
 
 
 class VersionResult(BaseModel):
-    """Defaults are counted only inside the months for which each loan has been watched."""
+    """Defaults are counted only inside the months for which each loan has been observed."""
 
     version: str
     active: bool

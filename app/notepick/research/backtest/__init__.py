@@ -1,1 +1,1 @@
-"""The walk-forward back-test: cohorts, then decisions, then their ledgers, then the figures."""
+"""The walk-forward back-test: each cohort's picks are made first, and its outcomes opened after."""

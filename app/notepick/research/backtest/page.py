@@ -1,19 +1,21 @@
 """A back-test as an HTML report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from notepick.loans.months import month_name, parse_month
-from notepick.research.backtest import tables
 from notepick.research.backtest.strategies import MDP_OFFERS, SEEDS
-from notepick.research.report import COLOURS, GREY, INK, Section, Table, new_figure, render
-from notepick.schemas.research import Backtest, CohortResult, Strategy
+from notepick.research.backtest.summary import tables
+from notepick.research.report import COLOURS, GREY, INK, Section, new_figure, percent_axis, render
+from notepick.research.tables import Table
+from notepick.schemas.research import Backtest
 
-_COLOURS: dict[Strategy, str] = {
+_COLOURS = {
     "equal_weight": INK,
     "max_sharpe": COLOURS[0],
     "max_return": COLOURS[2],
@@ -22,16 +24,29 @@ _COLOURS: dict[Strategy, str] = {
 
 
 def backtest_page(backtest: Backtest) -> str:
-    options, cohorts = backtest.options, backtest.cohorts
-    terms = sorted({cohort.term for cohort in cohorts})
+    """Render the report."""
+    options, topics = backtest.options, tables(backtest)
+    results = pd.DataFrame(map(dict, backtest.results))
+    cohorts = pd.json_normalize([cohort.model_dump() for cohort in backtest.cohorts]).set_index("month")
+    title = f"Back-test of loans issued from {cohorts.index[0]} to {cohorts.index[-1]}"
+    cohorts.index = cohorts.index.map(parse_month)
+    sources = [
+        {
+            "file": s.name,
+            "statuses as of": s.as_of,
+            "loans used": s.used,
+            "left out": sum(s.left_out.values()),
+        }
+        for s in backtest.sources
+    ]
     sections = [
         Section(
             "What each strategy earned",
             "The yearly IRR of the cash that the notes really paid, after fees, with 95% intervals. The "
             "dashed line is equal_weight, one note in every loan. oracle knew the outcomes, so nobody "
             "could follow it.",
-            tables.returns_tables(backtest),
-            [_returns(backtest, terms)],
+            topics["returns"],
+            [_by_term(results, _returns)],
         ),
         Section("Findings", "\n\n".join(backtest.findings)),
         Section(
@@ -39,129 +54,95 @@ def backtest_page(backtest: Backtest) -> str:
             "Each point is the notes bought in one month, held to their end. The spread is the standard "
             f"deviation of those returns, and Sharpe is their mean excess over {options.risk_free_rate:.1%} "
             "divided by it.",
-            [tables.overall_table(backtest)],
-            [_months(cohorts, terms)],
+            topics["overall"],
+            [_by_term(cohorts, _months)],
         ),
         Section(
             "Did the simulation hold?",
             "What was forecast for max_sharpe's notes when they were bought, and what they earned. About "
             "nine in ten should fall inside the light bars, and half inside the dark ones. Neighbouring "
             "months share an economy, so they tend to miss together.",
-            figures=[_simulation(cohorts, terms)],
+            figures=[_by_term(cohorts, _simulation)],
         ),
         Section(
             "Predicted against actual defaults",
             "An optimiser picks the model's errors along with its insights, so the picks are the harder "
-            "test. A ratio under 1 means that the model was too hopeful.",
-            [tables.accuracy_table(backtest), tables.forecast_table(backtest)],
-            [_defaults(backtest, terms)],
+            "test. A ratio under 1 means that defaults were higher than forecast.",
+            topics["forecasts"],
+            [_by_term(results, _defaults)],
         ),
         Section(
             "Method and limits",
             f"The {options.model} model was retrained every {options.retrain_months} months, on what was "
-            "known by then. In each month and term a strategy bought one $25 note in each of "
+            "known by then. In each month and term a strategy bought one note in each of "
             f"{options.share * 100:g}% of the loans. recommended drew its notes from the loans that passed "
-            f"at a precision of {options.precision:g}. mdp put the whole budget into one of {MDP_OFFERS} "
-            f"sampled loans. For random and mdp each figure is the median of {SEEDS} seeds.\n\n"
+            f"at a precision of {options.precision * 100:g}%. mdp put the whole budget into one of "
+            f"{MDP_OFFERS} sampled loans. For random and mdp each figure is the median of {SEEDS} seeds.\n\n"
             "The intervals resample whole months. They cover luck within this period, not a different "
             "economy. Every issued loan is taken to have been on offer, though the best ones sell out "
-            "quickly. Idle cash and taxes are not counted, and a model's edge fades as it ages.",
-            [
-                Table(
-                    "Histories",
-                    ["file", "statuses as of", "loans used", "rows left out"],
-                    [
-                        [one.name, one.as_of, f"{one.used:,}", f"{sum(one.left_out.values()):,}"]
-                        for one in backtest.sources
-                    ],
-                )
-            ],
+            "quickly. Idle cash and taxes are not counted, and a model's ranking weakens as it ages.",
+            [Table("Histories", sources)],
         ),
     ]
-    return render(f"Back-test of loans issued from {cohorts[0].month} to {cohorts[-1].month}", sections)
+    return render(title, sections)
 
 
-def _panels(terms: Sequence[int], height_inches: float = 3.6) -> tuple[Figure, dict[int, Axes]]:
-    figure, panels = new_figure(len(terms), height_inches=height_inches)
-    for term, axes in zip(terms, panels, strict=True):
+def _by_term(frame: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Figure:
+    """Draw a panel for each term, over one legend."""
+    groups = frame.groupby("term")
+    figure, panels = new_figure(groups.ngroups)
+    for axes, (term, rows) in zip(panels, groups, strict=True):
+        draw(axes, rows)
         axes.set_title(f"{term} months")
-    return figure, dict(zip(terms, panels, strict=True))
-
-
-def _returns(backtest: Backtest, terms: Sequence[int]) -> Figure:
-    figure, panels = _panels(terms)
-    for term, axes in panels.items():
-        results = [one for one in backtest.results if one.term == term]
-        for place, one in enumerate(results):
-            if one.annual_return is None:
-                continue
-            colour = _COLOURS.get(one.strategy, GREY)
-            if one.interval:
-                axes.hlines(place, *one.interval, color=colour, linewidth=2)
-            if one.strategy == "equal_weight":
-                axes.axvline(one.annual_return, color=INK, linestyle="--", linewidth=0.8)
-            axes.plot(one.annual_return, place, "o", color=colour)
-        axes.set_yticks(range(len(results)), [one.strategy for one in results])
-        axes.set(xlabel="realised yearly return", ylim=(len(results) - 0.5, -0.5))
-        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    handles, labels = panels[0].get_legend_handles_labels()
+    if labels:
+        figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     return figure
 
 
-def _months(cohorts: Sequence[CohortResult], terms: Sequence[int]) -> Figure:
-    figure, panels = _panels(terms)
-    for term, axes in panels.items():
-        shown = [cohort for cohort in cohorts if cohort.term == term]
-        months = [parse_month(cohort.month) for cohort in shown]
-        for name, colour in _COLOURS.items():
-            returns = [cohort.returns.get(name, np.nan) for cohort in shown]
-            axes.plot(months, returns, "o-", color=colour, label=name, markersize=3, linewidth=1.4)
-        _returns_by_month(axes)
-    return _with_legend(figure)
+def _returns(axes: Axes, results: pd.DataFrame) -> None:
+    for result in results.dropna(subset="annual_return").itertuples():
+        colour = _COLOURS.get(result.strategy, GREY)
+        axes.plot([result.annual_return], [result.strategy], "o", color=colour)
+        if result.interval:
+            axes.plot(result.interval, [result.strategy] * 2, color=colour, linewidth=2)
+        if result.strategy == "equal_weight":
+            axes.axvline(result.annual_return, color=INK, linestyle="--", linewidth=0.8)
+    axes.invert_yaxis()
+    percent_axis(axes.xaxis, "realised yearly return")
 
 
-def _simulation(cohorts: Sequence[CohortResult], terms: Sequence[int]) -> Figure:
-    figure, panels = _panels(terms)
-    for term, axes in panels.items():
-        shown = [cohort for cohort in cohorts if cohort.term == term and "max_sharpe" in cohort.quantiles]
-        months = [parse_month(cohort.month) for cohort in shown]
-        for ends, label, alpha in (
-            (("0.05", "0.95"), "90% interval", 0.2),
-            (("0.25", "0.75"), "50% interval", 0.5),
-        ):
-            low, high = (np.array([cohort.quantiles["max_sharpe"][end] for cohort in shown]) for end in ends)
-            axes.bar(months, high - low, 0.6, low, color=_COLOURS["max_sharpe"], alpha=alpha, label=label)
-        axes.plot(months, [one.returns["max_sharpe"] for one in shown], "o", color=INK, label="realised")
-        axes.use_sticky_edges = False
-        _returns_by_month(axes)
-    return _with_legend(figure)
+def _months(axes: Axes, cohorts: pd.DataFrame) -> None:
+    for name, colour in _COLOURS.items():
+        if f"returns.{name}" in cohorts:
+            axes.plot(cohorts[f"returns.{name}"], "o-", color=colour, label=name, markersize=3, linewidth=1.4)
+    _month_axis(axes)
 
 
-def _defaults(backtest: Backtest, terms: Sequence[int]) -> Figure:
-    figure, panels = _panels(terms)
-    for term, axes in panels.items():
-        results = [
-            one for one in backtest.results if one.term == term and one.notes and one.strategy != "oracle"
-        ]
-        places = np.arange(len(results))
-        predicted = np.array([one.predicted_default_rate for one in results])
-        axes.barh(places - 0.2, predicted, 0.4, label="predicted")
-        axes.barh(places + 0.2, np.array([one.default_rate for one in results]), 0.4, label="actual")
-        axes.set_yticks(places, [one.strategy for one in results])
-        axes.invert_yaxis()
-        axes.set_xlabel("share of notes that default")
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return _with_legend(figure)
+def _simulation(axes: Axes, cohorts: pd.DataFrame) -> None:
+    if "returns.max_sharpe" in cohorts:
+        for ends, label, alpha in ((("0.05", "0.95"), "90%", 0.2), (("0.25", "0.75"), "50%", 0.5)):
+            low, high = (cohorts[f"quantiles.max_sharpe.{end}"] for end in ends)
+            axes.bar(
+                cohorts.index, high - low, 0.6, low, color=COLOURS[0], alpha=alpha, label=f"{label} interval"
+            )
+        axes.plot(cohorts["returns.max_sharpe"], "o", color=INK, label="realised")
+    axes.use_sticky_edges = False
+    _month_axis(axes)
 
 
-def _returns_by_month(axes: Axes) -> None:
-    axes.set(xlabel="month of issue", ylabel="yearly return")
+def _defaults(axes: Axes, results: pd.DataFrame) -> None:
+    results = results[(results.notes > 0) & (results.strategy != "oracle")]
+    positions = np.arange(len(results))
+    axes.barh(positions - 0.2, results.predicted_default_rate, 0.4, label="predicted")
+    axes.barh(positions + 0.2, results.default_rate, 0.4, label="actual")
+    axes.set_yticks(positions, results.strategy)
+    axes.invert_yaxis()
+    percent_axis(axes.xaxis, "share of notes that default")
+
+
+def _month_axis(axes: Axes) -> None:
+    axes.set_xlabel("month of issue")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda month, _: month_name(round(month))))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-
-
-def _with_legend(figure: Figure) -> Figure:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
-    return figure
+    axes.xaxis.set_major_formatter(lambda month, _: month_name(round(month)))
+    percent_axis(axes.yaxis, "yearly return")

@@ -1,1 +1,1 @@
-"""The two papers' experiments, repeated on a history. Each topic turns one `Split` into report sections."""
+"""The two papers' experiments, repeated on a history. Each topic turns a `Study` into report sections."""

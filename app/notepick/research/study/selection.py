@@ -1,16 +1,17 @@
 """The scoring paper's three ways of choosing features. Each sees the training loans only."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import entropy
 from sklearn.metrics import roc_auc_score
 
 from notepick.numeric import Bools, Floats, Ints
-from notepick.research.report import COLOURS, Section, Table, new_figure
-from notepick.research.study.split import Split
-from notepick.training.classifiers import fit_mlr
+from notepick.research.report import Section, new_figure
+from notepick.research.study.classifiers import Study, fit_mlr
+from notepick.research.study.data import Sample
+from notepick.research.tables import Table
 
 MOST_STEPS = 8
 _SEARCH_LOANS = 16_000
@@ -18,25 +19,10 @@ _SMALLEST_GAIN = 0.001  # of AUC, for the forward search to go on
 _POPULATION, _GENERATIONS = 100, 200
 
 
-class Feature(NamedTuple):
-    """A number, a ratio, a word, or a category with all of its labels."""
-
-    name: str
-    columns: list[int]
-    codes: Ints  # each training loan's decile or label
-
-
-def features(split: Split) -> list[Feature]:
-    x, inputs = split.training.x, split.scorer.bundle.encoding.inputs
-    labels = {name: column.label for name, column in split.scorer.platform.layout.by_name.items()}
-    numbers: dict[str, list[int]] = {}
-    for place, one in enumerate(inputs[i] for i in split.view.inputs):
-        name = " / ".join(labels.get(field, field) for field in (one.field, one.over) if field)
-        numbers.setdefault(name, []).append(place)
-    found = [Feature(name, columns, _codes(x[:, columns])) for name, columns in numbers.items()]
-    if len(split.view.word_scores):
-        found.append(Feature("all words, by rank difference", [x.shape[1] - 1], _codes(x[:, -1:])))
-    return found
+def features(sample: Sample) -> pd.DataFrame:
+    """List the features by name, with their `inputs` in the sample and each loan's decile or label."""
+    inputs = pd.Series(range(len(sample.inputs))).groupby(sample.inputs, sort=False).agg(list)
+    return pd.DataFrame({"inputs": inputs, "codes": inputs.map(lambda own: _codes(sample.x[:, own]))})
 
 
 def _codes(x: Floats) -> Ints:
@@ -47,34 +33,33 @@ def _codes(x: Floats) -> Ints:
     return np.searchsorted(edges, x[:, 0])
 
 
-def shared_bits(first: Ints, second: Ints) -> float:
-    """Mutual information. Between a feature and the outcome, it is the information gain."""
-    return _bits(first) + _bits(second) - _bits(first * (second.max() + 1) + second)
+def mutual_information(first: Ints, second: Ints) -> float:
+    """Measure it in bits. Between a feature and the outcome, it is the information gain."""
+    return _entropy(first) + _entropy(second) - _entropy(first * (second.max() + 1) + second)
 
 
-def _bits(codes: Ints) -> float:
-    counts = np.bincount(codes)
-    return float(entropy(counts, base=2))
+def _entropy(codes: Ints) -> float:
+    return float(entropy(np.bincount(codes), base=2))
 
 
 def subset_merit(codes: list[Ints], outcome: Ints) -> Callable[[Bools], Floats]:
-    """Hall's merit of subsets [subset, feature], with symmetric uncertainty as the correlation."""
+    """Build Hall's merit of subsets [subset, feature], with symmetric uncertainty as the correlation."""
     everything = [*codes, outcome]
-    bits = [_bits(one) for one in everything]
-    alike = np.eye(len(everything))
+    bits = list(map(_entropy, everything))
+    correlation = np.eye(len(everything))
     for i, j in zip(*np.triu_indices(len(everything), 1), strict=True):
-        shared = shared_bits(everything[i], everything[j])
-        alike[i, j] = alike[j, i] = 2 * shared / (bits[i] + bits[j] or 1)
+        shared = mutual_information(everything[i], everything[j])
+        correlation[i, j] = correlation[j, i] = 2 * shared / (bits[i] + bits[j] or 1)
 
     def merit(subsets: Bools) -> Floats:
-        overlap = ((subsets @ alike[:-1, :-1]) * subsets).sum(axis=1)
-        return np.asarray(subsets @ alike[:-1, -1] / np.sqrt(np.maximum(overlap, 1)))
+        overlap = ((subsets @ correlation[:-1, :-1]) * subsets).sum(axis=1)
+        return np.asarray(subsets @ correlation[:-1, -1] / np.sqrt(np.maximum(overlap, 1)))
 
     return merit
 
 
 def genetic_search(merit: Callable[[Bools], Floats], size: int, rng: np.random.Generator) -> Ints:
-    """Tournaments of two, uniform crossover and one mutation a child. The best subset always survives."""
+    """Evolve subsets by tournaments of two, uniform crossover and one mutation. The best always survives."""
     subsets = rng.random((_POPULATION, size)) < 0.5
     for _ in range(_GENERATIONS):
         subsets = subsets[np.argsort(-merit(subsets), kind="stable")]
@@ -90,8 +75,8 @@ def forward_search(x: Floats, y: Bools, columns: list[list[int]]) -> list[int]:
     while len(chosen) < min(MOST_STEPS, len(columns)):
         aucs = {}
         for candidate in sorted(set(range(len(columns))) - set(chosen)):
-            seen = x[:, [column for one in (*chosen, candidate) for column in columns[one]]]
-            aucs[candidate] = _auc(seen[:half], y[:half], seen[half:], y[half:])
+            inputs = x[:, np.concatenate([columns[feature] for feature in (*chosen, candidate)])]
+            aucs[candidate] = _auc(inputs[:half], y[:half], inputs[half:], y[half:])
         best = max(aucs, key=aucs.__getitem__)
         if chosen and aucs[best] < reached + _SMALLEST_GAIN:
             break
@@ -100,41 +85,34 @@ def forward_search(x: Floats, y: Bools, columns: list[list[int]]) -> list[int]:
 
 
 def _auc(x: Floats, y: Bools, held_x: Floats, held_y: Bools) -> float:
-    return float(roc_auc_score(held_y, held_x @ fit_mlr(x, y).estimator.coef_[0]))
+    return float(roc_auc_score(held_y, held_x @ fit_mlr(x, y).coef_[0]))
 
 
-def selection_section(split: Split) -> Section:
-    training, held, found = split.training, split.held, features(split)
-    outcome = training.defaulted.astype(np.int64)
-    gains = np.array([shared_bits(one.codes, outcome) for one in found])
-    order = np.argsort(-gains, kind="stable").tolist()
-    merit = subset_merit([one.codes for one in found], outcome)
-    subset = genetic_search(merit, len(found), np.random.default_rng(split.seed))
+def selection_section(study: Study) -> Section:
+    x, y, held, found = study.training.x, study.training.defaulted, study.held, features(study.training)
+    outcome = y.astype(np.int64)
+    gains = found.codes.map(lambda codes: mutual_information(codes, outcome)).nlargest(len(found))
+    merit = subset_merit(found.codes.tolist(), outcome)
+    subset = found.index[genetic_search(merit, len(found), np.random.default_rng(study.seed))]
+    forward = found.index[forward_search(x[:_SEARCH_LOANS], y[:_SEARCH_LOANS], found.inputs.tolist())]
     choices = {
-        "Information gain": order[:MOST_STEPS],
-        "Correlation-based subset, by genetic search": [place for place in order if place in subset],
-        "Forward search": forward_search(
-            training.x[:_SEARCH_LOANS], training.defaulted[:_SEARCH_LOANS], [one.columns for one in found]
-        ),
+        "Information gain": gains.index[:MOST_STEPS],
+        "Correlation-based subset, by genetic search": gains.index.intersection(subset),
+        "Forward search": forward,
     }
     rows = []
-    for method, chosen in (choices | {"Every feature": order}).items():
-        columns = [column for place in chosen for column in found[place].columns]
-        auc = _auc(training.x[:, columns], training.defaulted, held.x[:, columns], held.defaulted)
-        rows.append([method, str(len(chosen)), f"{auc:.3f}"])
-    top = order[:15][::-1]
+    for method, chosen in (choices | {"Every feature": found.index}).items():
+        columns = found.inputs[chosen].sum()
+        auc = _auc(x[:, columns], y, held.x[:, columns], held.defaulted)
+        rows.append({"Method": method, "Features": len(chosen), "Held-out AUC": auc})
     figure, (axes,) = new_figure(height_inches=4)
-    axes.barh([found[place].name for place in top], gains[top], color=COLOURS[0])
-    axes.set_xlabel(f"information gain in bits, of the outcome's {_bits(outcome):.2f}")
-    axes.grid(axis="y", visible=False)
+    axes.barh(gains.index[14::-1], gains.iloc[14::-1])
+    axes.set_xlabel(f"information gain in bits, of the outcome's {_entropy(outcome):.2f}")
     return Section(
         "Feature selection",
         "Numbers are cut into deciles for the first two methods, which list their choices by gain. The "
         "forward search lists its own in the order taken.\n\n"
-        + "\n\n".join(
-            f"{method}: {'; '.join(found[place].name for place in chosen)}."
-            for method, chosen in choices.items()
-        ),
-        [Table("mlr on each choice", ["Method", "Features", "Held-out AUC"], rows)],
+        + "\n\n".join(f"{method}: {'; '.join(chosen)}." for method, chosen in choices.items()),
+        [Table("mlr on each choice", rows, {"Held-out AUC": ".3f"})],
         [figure],
     )
