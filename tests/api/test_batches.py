@@ -6,7 +6,7 @@ from notepick.api.concurrency import Batcher
 from notepick.errors import InputError
 from notepick.schemas.score import ScoreOptions
 from notepick.services.records import Caller
-from notepick.services.scoring import score_payloads, warm_up
+from notepick.services.scoring import score_payload, score_payloads, warm_up
 from notepick.services.service import open_service
 from notepick.settings import Settings
 from notepick.storage.records import recent_ids
@@ -24,6 +24,13 @@ PAYLOADS = [
 ]
 
 
+def outcome_of(service, job):
+    try:
+        return score_payload(service, *job)
+    except InputError as error:
+        return error
+
+
 def test_a_batch_answers_each_request_as_if_it_came_alone(tmp_path):
     choices = [ScoreOptions(), ScoreOptions(model="rf", beta=1), ScoreOptions(precision=0.9999)]
     jobs = [
@@ -33,7 +40,7 @@ def test_a_batch_answers_each_request_as_if_it_came_alone(tmp_path):
     ]
     with open_service(Settings(database_url=f"sqlite:///{tmp_path}/test.db")) as service:
         together = score_payloads(service, jobs)
-        alone = [score_payloads(service, [job])[0] for job in jobs]
+        alone = [outcome_of(service, job) for job in jobs]
     assert sum(isinstance(outcome, InputError) for outcome in together) == len(PAYLOADS) + 2
     for ours, expected, (_, _, caller) in zip(together, alone, jobs, strict=True):
         if isinstance(expected, InputError):

@@ -1,13 +1,15 @@
 """Scoring a payload, or a file of any size."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from notepick.errors import InputError, NotepickError
-from notepick.ingest import read_listings, stream_listings
+from notepick.ingest import read_listings, read_many, stream_listings
 from notepick.loans.listings import Listings
 from notepick.portfolio.warm import warm_up as warm_up_portfolios
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
@@ -45,31 +47,32 @@ def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tup
 def score_payload(
     service: Service, payload: bytes, options: ScoreOptions, caller: Caller
 ) -> Answer[ScoreResponse]:
-    (outcome,) = score_payloads(service, [(payload, options, caller)])
-    if isinstance(outcome, NotepickError):
-        raise outcome
-    return outcome
+    """Score listings in any format."""
+    listings, scorer = read_payload(service, payload, options)
+    return _answer(service, (payload, options, caller), score(scorer, listings, options, caller.request_id))
 
 
 def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
-    """Return each job's answer or error. Those with the same version and options are scored as one."""
+    """Return each job's answer or error. Valid ones with the same options are read and scored as one."""
     outcomes: dict[int, Answer[ScoreResponse] | NotepickError] = {}
-    alike: dict[tuple[Scorer, ScoreOptions], dict[int, tuple[str, Listings]]] = {}
-    for index, (payload, options, caller) in enumerate(jobs):
+    for options in {id(options): options for _, options, _ in jobs}.values():
+        alike = [index for index, job in enumerate(jobs) if job[1] is options]
+        by_platform: defaultdict[str, dict[int, tuple[str, Listings]]] = defaultdict(dict)
+        bodies = [jobs[index][0] for index in alike]
+        for index, listings in zip(alike, read_many(bodies, options.platform, service.limits), strict=True):
+            if isinstance(listings, Listings) and len(listings.loans):
+                by_platform[listings.loans.layout.platform][index] = jobs[index][2].request_id, listings
+        for platform, batch in by_platform.items():
+            with suppress(NotepickError):  # each job meets it again below
+                scorer = service.scorers.find(platform, options.version)
+                responses = score_together(scorer, list(batch.values()), options)
+                for index, response in zip(batch, responses, strict=True):
+                    outcomes[index] = _answer(service, jobs[index], response)
+    for index in range(len(jobs)) - outcomes.keys():
         try:
-            listings, scorer = read_payload(service, payload, options)
-            scorer.policy(options.model, options.beta, options.precision)
+            outcomes[index] = score_payload(service, *jobs[index])
         except NotepickError as error:
             outcomes[index] = error
-        else:
-            alike.setdefault((scorer, options), {})[index] = caller.request_id, listings
-    for (scorer, options), requests in alike.items():
-        responses = score_together(scorer, list(requests.values()), options)
-        for index, response in zip(requests, responses, strict=True):
-            payload, _, caller = jobs[index]
-            outcomes[index] = answer = Answer(response)
-            if service.settings.audit_log:
-                answer.record = make_record("score", caller, options, answer, payload)
     return [outcomes[index] for index in range(len(jobs))]
 
 
@@ -98,3 +101,10 @@ def warm_up(service: Service) -> None:
     for scorer in service.scorers.active.values():
         warm_up_portfolios(scorer)
     score_payloads(service, [(msgspec.json.encode(example_listings()), ScoreOptions(explain=True), Caller())])
+
+
+def _answer(service: Service, job: Job, response: ScoreResponse) -> Answer[ScoreResponse]:
+    (payload, options, caller), answer = job, Answer(response)
+    if service.settings.audit_log:
+        answer.record = make_record("score", caller, options, answer, payload)
+    return answer
