@@ -9,51 +9,18 @@ import numpy as np
 from notepick.bundle.parts import AGE_BANDS, Timing
 from notepick.numeric import Floats, Ints, compiled
 
-_BANDS = len(AGE_BANDS) - 1
+BANDS = np.repeat(np.arange(len(AGE_BANDS) - 1), np.diff(AGE_BANDS))
+"""The age band of each month."""
 
 
 def monthly_hazards(timing: Timing, x: Floats, known: Ints, term_months: Ints) -> tuple[Floats, Floats]:
-    """Default odds and prepayment chances [loan, month], as far as the longer of the two terms."""
-    default, prepayment = timing.default, timing.prepayment
-    terms = np.array(timing.terms)
-    return _hazards(
-        x,
-        terms,
-        known,
-        term_months,
-        default.baseline,
-        default.weights,
-        prepayment.baseline,
-        prepayment.weights,
+    """Compute default odds and prepayment chances [loan, month], as far as the longest term in use."""
+    months = max(term_months.max(initial=1), timing.terms[known.max(initial=0)])
+    odds, prepay = (
+        hazard.baseline[known, :months] * np.exp(np.einsum("ij,jk->ik", x, hazard.weights))[:, BANDS[:months]]
+        for hazard in (timing.default, timing.prepayment)
     )
-
-
-@compiled
-def _hazards(
-    x: Floats,
-    terms: Ints,
-    known: Ints,
-    term: Ints,
-    default_baseline: Floats,
-    default_weights: Floats,
-    prepay_baseline: Floats,
-    prepay_weights: Floats,
-) -> tuple[Floats, Floats]:
-    months = 1
-    for loan in range(len(x)):
-        months = max(months, term[loan], terms[known[loan]])
-    odds, prepay = np.zeros((len(x), months)), np.zeros((len(x), months))
-    for loan in range(len(x)):
-        for band in range(_BANDS):
-            default_score = prepay_score = 0.0
-            for place in range(x.shape[1]):
-                default_score += x[loan, place] * default_weights[place, band]
-                prepay_score += x[loan, place] * prepay_weights[place, band]
-            default_scale, prepay_scale, like = np.exp(default_score), np.exp(prepay_score), known[loan]
-            for month in range(AGE_BANDS[band], min(AGE_BANDS[band + 1], max(term[loan], terms[like]))):
-                odds[loan, month] = default_baseline[like, month] * default_scale
-                prepay[loan, month] = min(prepay_baseline[like, month] * prepay_scale, 0.9)
-    return odds, prepay
+    return odds, np.minimum(prepay, 0.9)
 
 
 @compiled

@@ -1,11 +1,12 @@
 """A model's score, and the calibrated probability that it stands for."""
 
 import numpy as np
+from scipy.special import expit, logit
 
 from notepick.bundle.parts import Blend, Calibration, Classifier
 from notepick.bundle.predictors import Trees
 from notepick.features.encoder import UNKNOWN, UNSEEN, Features
-from notepick.numeric import Floats, Ints, compiled
+from notepick.numeric import Floats, Ints
 from notepick.scoring.hazards import default_chances
 from notepick.scoring.predictors import predict, text_effects
 
@@ -17,9 +18,8 @@ def blend_scores(
     blend: Blend, features: Features, x: Floats, odds: Floats, prepay: Floats, term: Ints
 ) -> Floats:
     """The log odds of default within the term, with the other members scaling the linear hazard."""
-    return _blend(
-        predict(blend.trees, x), predict(blend.network, x), text_effects(blend, features), odds, prepay, term
-    )
+    members = predict(blend.trees, x) + predict(blend.network, x) + text_effects(blend, features).sum(axis=1)
+    return _log_odds(default_chances(odds, prepay, term, members))
 
 
 def classifier_scores(classifier: Classifier, x: Floats) -> Floats:
@@ -30,38 +30,11 @@ def classifier_scores(classifier: Classifier, x: Floats) -> Floats:
 def calibrated(
     calibration: Calibration, scores: Floats, known: Ints, states: Ints, gap_weights: Floats
 ) -> Floats:
-    slopes, intercepts, shifts = calibration.slopes, calibration.intercepts, calibration.gap_shifts
-    return _calibrated(scores, slopes, intercepts, known, states, gap_weights, shifts)
+    missing = ((states == UNKNOWN) | (states == UNSEEN)).astype(np.float64)
+    shifts = np.einsum("ij,j->i", missing, gap_weights @ calibration.gap_shifts)
+    log_odds = calibration.slopes[known] * scores + calibration.intercepts[known] + shifts
+    return np.asarray(np.clip(expit(log_odds), SUREST, 1 - SUREST))
 
 
-@compiled
-def _blend(trees: Floats, network: Floats, texts: Floats, odds: Floats, prepay: Floats, term: Ints) -> Floats:
-    return _log_odds(default_chances(odds, prepay, term, trees + network + texts.sum(axis=1)))
-
-
-@compiled
 def _log_odds(chances: Floats) -> Floats:
-    bounded = np.minimum(np.maximum(chances, SUREST), 1 - SUREST)
-    log_odds: Floats = np.log(bounded / (1 - bounded))
-    return log_odds
-
-
-@compiled
-def _calibrated(
-    scores: Floats,
-    slopes: Floats,
-    intercepts: Floats,
-    known: Ints,
-    states: Ints,
-    weights: Floats,
-    shifts: Floats,
-) -> Floats:
-    probability = np.empty(len(scores))
-    for loan in range(len(scores)):
-        log_odds = slopes[known[loan]] * scores[loan] + intercepts[known[loan]]
-        for place in range(states.shape[1]):
-            if states[loan, place] == UNKNOWN or states[loan, place] == UNSEEN:
-                for gap in range(len(shifts)):
-                    log_odds += weights[place, gap] * shifts[gap]
-        probability[loan] = min(max(1 / (1 + np.exp(-log_odds)), SUREST), 1 - SUREST)
-    return probability
+    return np.asarray(logit(np.clip(chances, SUREST, 1 - SUREST)))

@@ -12,7 +12,7 @@ from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.months import parse_month
 from notepick.loans.returns import annual_irr
-from notepick.numeric import Bools, Floats, Ints, compiled
+from notepick.numeric import Bools, Floats
 from notepick.platforms import PLATFORMS
 from notepick.schemas.score import ModelName, ModelRef, Policy
 from notepick.scoring.hazards import chances_by_month, monthly_hazards
@@ -47,7 +47,6 @@ class Scorer:
         self.encoder = Encoder(bundle.encoding, layout)
         self._fee = Fee(*map(float, self.platform.fee))
         self._terms = np.array(bundle.timing.terms)
-        self._places = np.array([layout.index[layout.roles[role]] for role in ("term", "rate", "listed")])
         self._highest_rate = bundle.encoding.inputs[0].knots[-1] * layout.rate_unit + RATE_MARGIN
         self._newest = parse_month(bundle.evidence.issued_through)
         self._references = {
@@ -87,10 +86,11 @@ class Scorer:
             raise InputError(
                 f"These loans are {layout.platform}'s, and {bundle.version} is for {bundle.platform}."
             )
-        rate, term, known, known_term, extrapolated, any_extrapolated = _contracts(
-            loans.numbers, self._places, layout.rate_unit, self._terms, self._highest_rate
-        )
-        if any_extrapolated:
+        rate, term = loans.annual_rate, loans.term_months
+        known = np.minimum(np.searchsorted(self._terms, term), len(self._terms) - 1)
+        known_term = self._terms[known]  # the next longer term seen in training, or the longest
+        extrapolated = (known_term != term) | (rate > self._highest_rate)
+        if extrapolated.any():
             loans = loans.without(())
             loans.role("term")[:] = known_term
         features = self.encoder.encode(loans)
@@ -107,7 +107,7 @@ class Scorer:
         return Assessment(probability, annual_irr(expected_flows(outcomes)), outcomes, extrapolated, features)
 
     def warnings(self, listings: Listings) -> list[str]:
-        gap = _highest(listings.loans.numbers, self._places[2]) - self._newest
+        gap = np.fmax.reduce(listings.loans.role("listed"), initial=0) - self._newest
         if gap < STALE_MONTHS:
             return listings.warnings
         return [
@@ -132,25 +132,3 @@ class Scorer:
             probability, returns, outcomes, *_ = self.assess(loans, model)
             if not (np.isfinite(returns).all() and np.allclose(outcomes.default.sum(axis=1), probability)):
                 raise BundleError(f"This bundle's {model} model gives impossible answers on test listings.")
-        _highest(numbers, self._places[2])
-
-
-@compiled
-def _contracts(
-    numbers: Floats, places: Ints, rate_unit: float, terms: Ints, highest_rate: float
-) -> tuple[Floats, Ints, Ints, Ints, Bools, bool]:
-    """Each loan's rate and term, and the learnt term that stands for it: the next longer, or the longest."""
-    term = numbers[:, places[0]].astype(np.int64)
-    rate = numbers[:, places[1]].astype(np.float64) * rate_unit
-    known = np.minimum(np.searchsorted(terms, term), len(terms) - 1)
-    extrapolated = (terms[known] != term) | (rate > highest_rate)
-    return rate, term, known, terms[known], extrapolated, bool(extrapolated.any())
-
-
-@compiled
-def _highest(numbers: Floats, place: int) -> float:
-    highest = 0.0
-    for row in numbers:
-        if row[place] > highest:
-            highest = row[place]
-    return highest
