@@ -7,7 +7,8 @@ import pytest
 from notepick.errors import InputError
 from notepick.ingest import parse_value, read_holdings, read_listings
 from notepick.ingest.schema import schema_of
-from notepick.platforms import PLATFORMS, listing_schema
+from notepick.platforms import PLATFORMS
+from notepick.platforms.reference import listing_schema
 from tests import madeup
 
 ROOT = Path(__file__).parents[2]

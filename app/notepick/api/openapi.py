@@ -6,7 +6,8 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 
 from notepick.api.errors import MEDIA_TYPE
-from notepick.platforms import PLATFORMS, listing_schema
+from notepick.platforms import PLATFORMS
+from notepick.platforms.reference import listing_schema
 from notepick.schemas.service import Problem
 
 Json = dict[str, Any]

@@ -60,9 +60,7 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
         raise InputError("The table has no line breaks. With curl, send it by --data-binary, not -d.")
     text.seek(0)
     deque(islice(text, dialect.header_lines), maxlen=0)
-    misfits: deque[tuple[int, str | None]] = (
-        deque()
-    )  # rows of another width: (good rows before it, its fault)
+    misfits: deque[tuple[int, str | None]] = deque()  # (good rows before it, its fault)
     good_rows = misfit_count = 0
 
     def set_aside(row: Any) -> str:
@@ -128,12 +126,9 @@ def _fault(text: str, dialect: _Dialect) -> str | None:
     cells = next(csv.reader([line], delimiter=dialect.delimiter), [])
     if filled_width(cells) <= (2 if dialect.width > 4 else 1) and is_remark("".join(cells[:1])):
         return None
-    too_many = len(cells) > dialect.width
-    cause = (
-        f"A value may hold an unquoted {dialect.delimiter!r}"
-        if too_many
-        else "It was cut off, or cells were deleted"
-    )
+    cause = "It was cut off, or cells were deleted"
+    if len(cells) > dialect.width:
+        cause = f"A value may hold an unquoted {dialect.delimiter!r}"
     if lines := text.count("\n"):
         cause += f", or a quote is left open (it runs over {lines + 1} lines)"
     return (

@@ -1,11 +1,10 @@
 """JSON and JSON Lines to cells."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice, repeat
-from operator import itemgetter
 from typing import Any, NamedTuple, TextIO
 
 import msgspec
@@ -15,13 +14,14 @@ from notepick.errors import InputError
 from notepick.ingest.limits import Limits
 from notepick.ingest.parsing import ABSENT, parse_all, parse_cell
 from notepick.ingest.schema import ColumnMapping, Platforms, schema_of
-from notepick.ingest.validation import Cells, clean_text
+from notepick.ingest.validation import Cells, clean_texts
 from notepick.platforms.fields import month, name_key
 from notepick.platforms.platform import Notation, Platform
 
 _OPTIONS = {"beta", "precision", "model", "explain", "extrapolate"}
 _RESPONSE_DATE = month("date", "date of the response")
 _MOST_KEYS = 500
+_NUMBERS = list[list[int | float | None]]
 
 
 class Records(NamedTuple):
@@ -127,11 +127,8 @@ def _unwrap(value: Any, platforms: Platforms) -> Records:
 
 def _month(date: object) -> float:
     with suppress(ValueError):
-        if (
-            _RESPONSE_DATE.low
-            <= (month := parse_cell(_RESPONSE_DATE, Notation(), date))
-            <= _RESPONSE_DATE.high
-        ):
+        month = parse_cell(_RESPONSE_DATE, Notation(), date)
+        if _RESPONSE_DATE.low <= month <= _RESPONSE_DATE.high:
             return month
     return math.nan
 
@@ -142,14 +139,10 @@ def _tabulate(objects: list[Any], platforms: Platforms) -> Records:
         if isinstance(record, dict):
             for key in nested:
                 record.update(record.pop(key) if isinstance(record.get(key), dict) else ())
+        elif isinstance(record, msgspec.DecodeError):
+            objects[row], broken[row] = {}, f"The line is not JSON, or was cut off: {record}."
         else:
-            bad_line = isinstance(record, msgspec.DecodeError)
-            broken[row] = (
-                f"The line is not JSON, or was cut off: {record}."
-                if bad_line
-                else "The row is not a JSON object."
-            )
-            objects[row] = {}
+            objects[row], broken[row] = {}, "The row is not a JSON object."
     layouts = dict.fromkeys(map(tuple, objects))
     if len(layouts) == 1:
         return Records(next(iter(layouts)), list(map(tuple, map(dict.values, objects))), broken)
@@ -162,25 +155,16 @@ def _tabulate(objects: list[Any], platforms: Platforms) -> Records:
 
 
 def parse_records(records: Records, mapping: ColumnMapping, text_chars: int) -> Cells:
-    rows, count, parsers = records.rows, mapping.numeric_cells, mapping.schema.json_parsers
-    numbers = np.empty((len(mapping.columns), len(rows)))
+    schema, count, size = mapping.schema, mapping.numeric_cells, len(records.rows)
+    columns = list(zip(*records.rows, strict=True)) or [()] * len(records.names)
+    cells = [columns[column] for column in mapping.columns]
     try:
-        numbers[:count] = _numbers(rows, mapping.columns[:count], records.typed).reshape(len(rows), count).T
+        # msgspec lets only numbers and nulls through, and numpy reads a null as NaN.
+        numeric = cells[:count] if records.typed else msgspec.convert(cells[:count], _NUMBERS)
+        parsed = map(parse_all, mapping.json_parsers[count:], cells[count:])
+        numbers = np.fromiter(chain(*numeric, *parsed), float, len(cells) * size)
     except (msgspec.ValidationError, OverflowError):
-        count = 0
-    for cell in range(count, len(numbers)):
-        column = list(map(itemgetter(mapping.columns[cell]), rows))
-        numbers[cell] = parse_all(parsers[mapping.fields[cell].name], column)
-    texts = mapping.texts(lambda column: [clean_text(row[column], text_chars) for row in rows])
-    notation = mapping.schema.json_notation
-    return Cells(
-        mapping, notation, numbers, texts, lambda row, column: rows[row][column], records.broken, False
-    )
-
-
-def _numbers(rows: list[tuple[Any, ...]], columns: Sequence[int], typed: bool) -> Any:
-    """Convert these columns at once. msgspec lets only numbers and nulls through; numpy makes a null NaN."""
-    pick = itemgetter(*columns) if len(columns) > 1 else lambda row: [row[column] for column in columns]
-    values = chain.from_iterable(map(pick, rows))
-    checked = values if typed else msgspec.convert(list(values), list[int | float | None])
-    return np.fromiter(checked, float, len(rows) * len(columns))
+        numbers = np.array(list(map(parse_all, mapping.json_parsers, cells)), float)
+    texts = mapping.texts(lambda column: clean_texts(columns[column], text_chars))
+    return Cells(mapping, schema.json_notation, numbers.reshape(len(cells), size), texts,
+                 lambda row, column: columns[column][row], records.broken, positional=False)  # fmt: skip

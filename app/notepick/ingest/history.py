@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from notepick.errors import InputError
-from notepick.ingest.limits import UNLIMITED
 from notepick.ingest.outcomes import Outcomes, date_outcomes, status_month
-from notepick.ingest.reading import read_all, stream_rows
+from notepick.ingest.reading import stream_rows
 from notepick.ingest.schema import Platforms
 from notepick.ingest.validation import Rows
 from notepick.loans.columns import Loans
@@ -33,6 +32,7 @@ class _File:
     name: str
     chunks: list[Loans] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
+    errors: int = 0
     first_error: str = ""
     as_of: int = 0
 
@@ -53,15 +53,8 @@ def read_history(
     files: list[_File] = []
     tables = []
     for source in sources:
-        parts: Iterable[Rows]
-        if isinstance(source, pd.DataFrame):
-            file, parts = _File("DataFrame"), [read_all(source, "history", platform, UNLIMITED, platforms)]
-        else:
-            file, parts = (
-                _File(Path(source).name),
-                stream_rows(Path(source), "history", platform, platforms, progress),
-            )
-        platform, table = _read_file(file, parts)
+        file = _File("DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name)
+        platform, table = _read_file(file, stream_rows(source, "history", platform, platforms, progress))
         tables.append(_with_outcomes(file, table, as_of).assign(file=len(files)))
         files.append(file)
     if not isinstance(platform, Platform) or not files:
@@ -87,34 +80,25 @@ def read_history(
 
 def _read_file(file: _File, parts: Iterable[Rows]) -> tuple[Platform, pd.DataFrame]:
     """Keep the file's usable loans, and return a table of their payments and of what tells them apart."""
-    tables, unreadable = [], 0
+    tables = []
     for rows in parts:
         platform, loans = rows.platform, rows.loans()
         payments, usable = platform.payments(rows.columns), np.ones(len(loans), dtype=bool)
         for row, error in sorted(rows.errors.items()):
-            usable[row], unreadable, file.first_error = (
-                False,
-                unreadable + 1,
-                file.first_error or error.message,
-            )
+            usable[row], file.first_error = False, file.first_error or error.message
             file.left_out[f"unusable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
-        excluded = {
-            STANDINGS[code]: payments.standing == code for code in range(CHARGED_OFF + 1, len(STANDINGS))
-        }
+        file.errors += len(rows.errors)
+        excluded = {name: payments.standing == n for n, name in enumerate(STANDINGS) if n > CHARGED_OFF}
         for reason, found in (excluded | {"no issue date": np.isnan(payments.issued)}).items():
             file.left_out[reason] += int(np.sum(found & usable))
             usable &= ~found
         facts = {f"fact_{name}": loans[name] for name in (*platform.required, *platform.fingerprint)}
         filled = np.isfinite(loans.numbers).sum(axis=1) + 1000 * np.isfinite(payments).sum(axis=0)
-        basics = {
-            "id": pd.Series(loans.ids, dtype="str"),
-            "rate": loans.annual_rate,
-            "term": loans.role("term"),
-        }
-        tables.append(pd.DataFrame(basics | payments._asdict() | facts | {"filled": filled})[usable])
+        table = pd.DataFrame(facts | payments._asdict()).assign(id=pd.array(loans.ids, "str"), filled=filled)
+        tables.append(table.assign(rate=loans.annual_rate, term=loans.role("term"))[usable])
         file.chunks.append(loans if usable.all() else loans.take(usable))
     table = pd.concat(tables, ignore_index=True)
-    if len(table) <= unreadable:  # what is left would be no fair sample
+    if len(table) <= file.errors:  # what is left would be no fair sample
         raise file.refusal()
     # A column that is empty throughout a file says nothing, whatever an empty cell means in a listing.
     for declared in platform.fields:
@@ -176,12 +160,9 @@ def _gather(files: list[_File], kept: Bools) -> Loans:
         name: list(compress((cell for c in chunks for cell in c.texts.get(name) or [None] * len(c)), keep))
         for name in sorted({name for chunk in chunks for name in chunk.texts})
     }
-    numbers, read, written = np.empty((len(ids), len(layout.index))), len(kept), len(ids)
+    numbers, unread, unwritten = np.empty((len(ids), len(layout.index))), kept, len(ids)
     for chunk in reversed(chunks):
-        rows, chunk.numbers, read = (
-            chunk.numbers[kept[read - len(chunk) : read]],
-            numbers[:0],
-            read - len(chunk),
-        )
-        numbers[written - len(rows) : written], written = rows, written - len(rows)
+        unread, wanted = np.split(unread, [len(unread) - len(chunk)])
+        numbers[unwritten - wanted.sum() : unwritten] = chunk.numbers[wanted]
+        unwritten, chunk.numbers = unwritten - wanted.sum(), numbers[:0]
     return Loans(layout, ids, numbers, texts)

@@ -35,7 +35,7 @@ def stream_listings(
 ) -> Iterator[Listings]:
     """Read a file of any size, some thousand rows at a time. Row numbers that serve as ids run on."""
     rows_before = 0
-    for rows in stream_rows(Path(path), "listings", platform, platforms):
+    for rows in stream_rows(path, "listings", platform, platforms):
         yield _listings(rows, rows_before)
         rows_before += len(rows.ids)
 
@@ -73,9 +73,8 @@ def _read_batch(
 ) -> Iterator[tuple[int, Listings]]:
     """Yield the bodies with nothing to report. Units are not converted, so a rate in another is an error."""
     first, *_ = parts = list(batch.values())
-    joined = Records(
-        first.names, [row for part in parts for row in part.rows], {}, typed=all(p.typed for p in parts)
-    )
+    every_row = [row for part in parts for row in part.rows]
+    joined = Records(first.names, every_row, {}, typed=all(part.typed for part in parts))
     cells = parse_records(joined, schema_of(platform, "listings").mappings[first.names], limits.text_chars)
     rows = validate(cells, np.array([part.month for part in parts for _ in part.rows]))
     loans, reported, end = rows.loans(), rows.errors.keys() | rows.row_warnings.keys(), 0
@@ -96,6 +95,5 @@ def _listings(rows: Rows, rows_before: int) -> Listings:
     if rows.errors:
         loans = loans.take(np.delete(np.arange(len(loans)), list(rows.errors)))
         row_warnings = {row: found for row, found in row_warnings.items() if row not in rows.errors}
-    return Listings(
-        _labels(rows.ids, rows_before), loans, rows.errors, row_warnings, rows.warnings, rows.spelling
-    )
+    labels = _labels(rows.ids, rows_before)
+    return Listings(labels, loans, rows.errors, row_warnings, rows.warnings, rows.spelling)

@@ -6,7 +6,7 @@ Each parser raises ValueError with the end of a sentence that starts with the ce
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -50,9 +50,8 @@ def parse_number(text: str, decimal_mark: str | None = None) -> tuple[float, boo
         raise ValueError("could be thousands or decimals. Write numbers without thousands separators")
     if not (mark := decimal_mark if ambiguous else _decimal_mark(digits)):
         raise ValueError("is not a number")
-    return float(sign + digits.replace("," if mark == "." else ".", "").replace(",", ".") + exponent), bool(
-        percent
-    )
+    plain = digits.replace("," if mark == "." else ".", "").replace(",", ".")
+    return float(sign + plain + exponent), bool(percent)
 
 
 def _decimal_mark(digits: str) -> str | None:
@@ -131,7 +130,7 @@ def parse_cell(field: Field, notation: Notation, cell: object) -> float:
     return _PARSERS[field.format or field.kind](text, field, notation)
 
 
-def parse_all(parser: Callable[[object], float], cells: list[object]) -> list[float]:
+def parse_all(parser: Callable[[object], float], cells: Sequence[object]) -> list[float]:
     """Parse cells without raising: one that cannot be parsed is `UNREADABLE`."""
     try:
         return list(map(parser, cells))

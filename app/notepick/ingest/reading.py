@@ -44,14 +44,17 @@ def read_all(
 
 
 def stream_rows(
-    path: Path,
+    source: str | Path | pd.DataFrame,
     kind: Kind,
     platform: str | Platform | None,
     platforms: Platforms,
     progress: Progress | None = None,
 ) -> Iterator[Rows]:
     """Read and validate a file of any size. Each part is read on another thread while the last is used."""
-    asked = named_platform(platform, platforms)
+    if isinstance(source, pd.DataFrame):
+        yield read_all(source, kind, platform, UNLIMITED, platforms)
+        return
+    path, asked = Path(source), named_platform(platform, platforms)
     platforms = {**platforms, asked.name: asked} if asked else platforms
     try:
         with path.open("rb") as file:
@@ -75,18 +78,14 @@ def validate_parts(
     """Validate one source's parts, of which the first settles the platform and the units."""
     platform, tables, in_other_unit, row_count, line_count = None, None, None, 0, 0
     for part in parts:
-        names, likely = (
-            (part.names, part.platform) if isinstance(part, Records) else (tuple(part.frame), None)
-        )
-        platform = platform or detect_platform(names, asked, likely, platforms)
+        envelope = part.platform if isinstance(part, Records) else None
+        names = part.names if isinstance(part, Records) else tuple(part.frame)
+        platform = platform or detect_platform(names, asked, envelope, platforms)
         mapping = schema_of(platform, kind).mappings[names]
         if isinstance(part, Records):
             limits.check_rows(row_count := row_count + len(part.rows))
-            cells, month, warnings = (
-                parse_records(part, mapping, limits.text_chars),
-                part.month,
-                part.warnings,
-            )
+            cells = parse_records(part, mapping, limits.text_chars)
+            month, warnings = part.month, part.warnings
         else:
             limits.check_rows((line_count := line_count + len(part.frame)) // 2)  # blank ones too
             tables = tables or TableParser(part, mapping, limits.text_chars)

@@ -1,7 +1,8 @@
 """DataFrames to cells. A column is cast whole where it can be, or else each distinct cell is parsed."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from notepick.errors import InputError
 from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_all
 from notepick.ingest.schema import ColumnMapping
-from notepick.ingest.validation import Cells, clean_text
+from notepick.ingest.validation import Cells, clean_texts
 from notepick.numeric import Bools, Floats
 from notepick.platforms.fields import Field
 from notepick.platforms.platform import Notation
@@ -24,6 +25,7 @@ HEADER_WITHIN = 50
 """Rows in which the header is looked for."""
 
 _SURELY_A_HEADER = 8  # known names in a row
+_TELLING_ROWS = {"percent": 500, "fraction": 500, "dollars": 500, "month": None}  # that show the notation
 _TOTALS = r"(?i)\s*(grand total|totals?|sum|average):?\s*"
 
 
@@ -36,9 +38,12 @@ class Table(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str]], known: Known) -> tuple[int, int]:
     """Find the header, which title rows may stand above. Returns its count of known names, and its row."""
-    counts = [sum(map(known, row)) for row in rows[:HEADER_WITHIN]] or [0]
-    best = max(range(len(counts)), key=lambda row: min(counts[row], _SURELY_A_HEADER))
-    return counts[best], best
+    counts = []
+    for row in rows[:HEADER_WITHIN] or [[]]:
+        counts.append(sum(map(known, row)))
+        if counts[-1] >= _SURELY_A_HEADER:
+            break
+    return max(counts), counts.index(max(counts))
 
 
 def wanted_columns(header: Sequence[str], known: Known) -> list[int]:
@@ -82,9 +87,7 @@ class TableParser:
     def __init__(self, first: Table, mapping: ColumnMapping, text_chars: int) -> None:
         self.mapping, self.notation = mapping, _infer_notation(first.frame, mapping)
         self.parsers = mapping.schema.parsers(self.notation)
-        self.shared_text = lru_cache(20_000)(
-            partial(clean_text, longest=text_chars)
-        )  # a repeat is one object
+        self.clean_texts = partial(clean_texts, longest=text_chars)
         self.worded: set[str] = set()  # a cast that fails is slow, so it is not tried again
 
     def parse(self, table: Table) -> Cells:
@@ -96,11 +99,7 @@ class TableParser:
         numbers = np.empty((len(mapping.columns), len(frame)))
         for cell, (field, column) in enumerate(zip(mapping.fields, mapping.columns, strict=True)):
             numbers[cell] = self._numbers(columns[column], field)
-        texts = mapping.texts(
-            lambda column: _map_distinct(
-                columns[column], lambda cells: list(map(self.shared_text, cells)), object
-            ).tolist()
-        )
+        texts = mapping.texts(lambda at: _map_distinct(columns[at], self.clean_texts, object).tolist())
 
         def raw(row: int, column: int) -> object:
             cell = columns[column][row]
@@ -109,10 +108,8 @@ class TableParser:
         return Cells(mapping, self.notation, numbers, texts, raw, broken, positional=True)
 
     def _numbers(self, column: Any, field: Field) -> Floats:
-        castable = column.dtype != "str" or (
-            self.notation.decimal_mark == "." and field.name not in self.worded
-        )
-        if field.numeric and castable:
+        plain_text = self.notation.decimal_mark == "." and field.name not in self.worded
+        if field.numeric and (plain_text or column.dtype != "str"):
             try:
                 return np.asarray(pa.array(column).cast(pa.float64(), safe=False))
             except pa.ArrowInvalid:
@@ -125,9 +122,8 @@ class TableParser:
         remarks: Bools = frame.iloc[:, 0].astype("str").str.fullmatch(_TOTALS).to_numpy(bool, copy=True)
         numberless = np.flatnonzero(~frame.iloc[:, probe].astype("str").str.contains("[0-9]"))
         if len(numberless):
-            for row, cells in zip(
-                numberless, frame.iloc[numberless].to_numpy(object, na_value=""), strict=True
-            ):
+            rows = frame.iloc[numberless].to_numpy(object, na_value="")
+            for row, cells in zip(numberless, rows, strict=True):
                 alone = not "".join(map(str, cells[1:])).strip() and is_remark(str(cells[0]))
                 remarks[row] |= alone or cells[probe] == frame.columns[probe]
         remarks[list(table.broken)] = False
@@ -136,25 +132,17 @@ class TableParser:
 
 def _map_distinct(column: Any, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
     codes, distinct = column.factorize()  # the code of an empty cell is -1
-    return np.asarray(np.array(function([*distinct.to_numpy(object), None]), dtype)[codes])
+    return np.asarray(np.array(function([*distinct.to_numpy(object).tolist(), None]), dtype)[codes])
 
 
 def _infer_notation(frame: pd.DataFrame, mapping: ColumnMapping) -> Notation:
-    def sample(wanted: Callable[[Field], bool], rows: int | None) -> list[str]:
-        columns = [
-            frame.iloc[:rows, c] for c, f in zip(mapping.columns, mapping.fields, strict=True) if wanted(f)
-        ]
-        return [
-            cell[:100]
-            for column in columns
-            if column.dtype == "str"
-            for cell in column.dropna().unique().tolist()
-        ]
-
-    stated = mapping.schema.platform.notation
-    mark = stated.decimal_mark or infer_decimal_mark(sample(lambda f: f.unit in ("percent", "fraction"), 500))
-    mark = mark or infer_decimal_mark(sample(lambda f: f.unit in ("percent", "fraction", "dollars"), 500))
-    dates = sample(lambda f: f.kind == "month", None)
-    return stated._replace(
-        decimal_mark=mark, day_first=infer_day_first(dates) if stated.day_first is None else stated.day_first
-    )
+    """Complete what the platform does not state. Sums of money are asked only if the rates do not tell."""
+    cells: dict[str, list[str]] = defaultdict(list)
+    for column, field in zip(mapping.columns, mapping.fields, strict=True):
+        if (kind := "month" if field.kind == "month" else field.unit) in _TELLING_ROWS:
+            distinct = frame.iloc[:, column].array[: _TELLING_ROWS[kind]].unique()
+            cells[kind] += [cell[:100] for cell in distinct.to_numpy(object) if isinstance(cell, str)]
+    mark, day_first, currency = mapping.schema.platform.notation
+    shares = cells["percent"] + cells["fraction"]
+    mark = mark or infer_decimal_mark(shares) or infer_decimal_mark(shares + cells["dollars"])
+    return Notation(mark, infer_day_first(cells["month"]) if day_first is None else day_first, currency)

@@ -17,6 +17,7 @@ from notepick.schemas.score import RowError
 
 _LARGEST_FRACTION = 1.5
 VALUES_THAT_SHOW_A_UNIT = 5
+_NOT_TEXT = {type(None), list, dict, bool}
 _WHOLE_ID = re.compile(r"([0-9]+|[0-9]{1,3}([,.\s][0-9]{3})+)([.,]0{1,2})?")
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]*[eE]\+[0-9]+")
 
@@ -50,9 +51,8 @@ class Rows:
         """Gather every row's kept columns, whether or not the row has an error."""
         layout = self.platform.layout
         texts = {name: cells for name, cells in self.texts.items() if name in layout.by_name}
-        return Loans(
-            layout, self.ids, np.ascontiguousarray(self.columns.values[: len(layout.index)].T), texts
-        )
+        numbers = np.ascontiguousarray(self.columns.values[: len(layout.index)].T)
+        return Loans(layout, self.ids, numbers, texts)
 
 
 def fields_in_other_unit(cells: Cells) -> set[str]:
@@ -60,9 +60,9 @@ def fields_in_other_unit(cells: Cells) -> set[str]:
 
     One odd value proves nothing, so either the rates are in the other unit too, or there are many of them.
     """
-    mapping, shares = cells.mapping, cells.numbers[cells.mapping.shares]
+    mapping, shares = cells.mapping, cells.numbers.take(cells.mapping.shares, axis=0)
     positive = (shares > 0) & (shares < np.inf)
-    odd = (positive & ((shares <= _LARGEST_FRACTION) == mapping.in_percent.reshape(-1, 1))).sum(axis=1)
+    odd = (positive & ((shares <= _LARGEST_FRACTION) == mapping.in_percent)).sum(axis=1)
     suspects = {}
     for share in np.flatnonzero(odd >= np.maximum(0.9 * positive.sum(axis=1), 1)):
         cell, rows = mapping.shares[share], np.flatnonzero(positive[share])
@@ -80,20 +80,17 @@ def fields_in_other_unit(cells: Cells) -> set[str]:
 def convert_units(cells: Cells, in_other_unit: set[str]) -> list[str]:
     """Convert these fields, and each interest rate that needs it, in place. Returns the warnings."""
     mapping, warnings = cells.mapping, []
-    for cell in mapping.shares.tolist():
-        declared, values, name = (
-            mapping.fields[cell],
-            cells.numbers[cell],
-            mapping.names[mapping.columns[cell]],
-        )
-        if declared.name in in_other_unit:
-            to_percent, given = declared.unit == "percent", (values > 0) & (values < 1e100)
+    for name in sorted(in_other_unit & mapping.cells_of.keys()):
+        for cell in mapping.cells_of[name]:
+            values, to_percent = cells.numbers[cell], mapping.fields[cell].unit == "percent"
+            given = (values > 0) & (values < 1e100)
             values[given] = np.round(values[given] * (100 if to_percent else 0.01), 10)
-            reading = "a spreadsheet's fractions, so that 0.5" if to_percent else "percentages, so that 50"
-            warnings.append(f"{name} was read as {reading} is 50%.")
-        elif declared.name == mapping.schema.platform.roles["rate"]:
-            odd = (values < declared.low) | (values > declared.high)
-            values[odd] = [rate_in_unit(declared, rate) for rate in values[odd].tolist()]
+        reading = "a spreadsheet's fractions, so that 0.5" if to_percent else "percentages, so that 50"
+        warnings.append(f"{mapping.spelling[name]} was read as {reading} is 50%.")
+    for cell in mapping.cells_of.get(mapping.schema.platform.roles["rate"], ()):
+        declared, values = mapping.fields[cell], cells.numbers[cell]
+        for row in np.nonzero((values < declared.low) | (values > declared.high))[0]:
+            values[row] = rate_in_unit(declared, float(values[row]))
     return warnings
 
 
@@ -154,11 +151,8 @@ def _report(rows: Rows, cells: Cells, row: int, faulty: Sequence[int]) -> None:
 
 def _describe(cells: Cells, row: int, cell: int) -> tuple[str, bool]:
     """Say what is wrong with a cell, and whether that alone makes its row an error."""
-    declared, column, value = (
-        cells.mapping.fields[cell],
-        cells.mapping.columns[cell],
-        cells.numbers[cell, row],
-    )
+    declared, column = cells.mapping.fields[cell], cells.mapping.columns[cell]
+    value = cells.numbers[cell, row]
     name, given, low, high = cells.mapping.names[column], cells.raw(row, column), declared.low, declared.high
     if np.isinf(value):
         try:
@@ -167,10 +161,7 @@ def _describe(cells: Cells, row: int, cell: int) -> tuple[str, bool]:
             return f"{name}: {shown(given)} {error}.", True
         return f"{name}: {shown(given)} is not a value for the {declared.label}.", True
     if not (value < low or value > high or (declared.whole and value % 1 > 0)) or value == ABSENT:
-        return (
-            f"{name} gives the {declared.label} a second time, with another value. Keep one of the two.",
-            True,
-        )
+        return f"{name} gives the {declared.label} a second time, with another value. Keep one.", True
     if declared.choices:
         return f"{name}: {shown(given)} is not a known {declared.label}.", False
     if declared.kind == "month":
@@ -185,22 +176,18 @@ def _looks_shifted(cells: Cells, row: int, faulty: Sequence[int]) -> bool:
     if not faulty or str(cells.raw(row, len(mapping.names) - 1) or "").strip():
         return False
     declared, next_column = mapping.fields[faulty[0]], mapping.columns[faulty[0]] + 1
-    if (
-        len(faulty) > 1
-        or not declared.bureau
-        or declared.unit == "points"
-        or next_column not in mapping.columns
-    ):
-        return len(faulty) > 1
+    if len(faulty) > 1:
+        return True
+    if not declared.bureau or declared.unit == "points" or next_column not in mapping.columns:
+        return False
     beside, value = mapping.fields[mapping.columns.index(next_column)], cells.numbers[faulty[0], row]
     return beside.numeric and beside.unit != declared.unit and beside.low <= value <= beside.high
 
 
-def clean_text(cell: object, longest: int) -> str | None:
-    if cell is None or cell is ABSENT or isinstance(cell, (list, dict, bool)):
-        return None
-    text = str(cell)[:longest]
-    return None if text.strip().lower() in BLANKS else text
+def clean_texts(cells: Sequence[object], longest: int) -> list[str | None]:
+    """Turn cells into text of at most `longest` characters; None where they hold none."""
+    texts = [None if cell is ABSENT or type(cell) in _NOT_TEXT else str(cell)[:longest] for cell in cells]
+    return [text if text and text.strip().lower() not in BLANKS else None for text in texts]
 
 
 def _clean_id(rows: Rows, row: int, text: str) -> str | None:

@@ -1,8 +1,16 @@
-"""What each platform declares: its fields, fee and order bodies."""
+"""What each platform declares: its fields, fee and order bodies. The built-in ones are in `definitions`."""
 
+import importlib
+import pkgutil
+from collections.abc import Mapping
+
+from notepick.platforms import definitions
 from notepick.platforms.fields import Field
 from notepick.platforms.platform import Platform
-from notepick.platforms.registry import PLATFORMS
-from notepick.platforms.schema import listing_schema
 
-__all__ = ["PLATFORMS", "Field", "Platform", "listing_schema"]
+__all__ = ["PLATFORMS", "Field", "Platform"]
+
+PLATFORMS: Mapping[str, Platform] = {
+    module.name: importlib.import_module(f"{definitions.__name__}.{module.name}").PLATFORM
+    for module in pkgutil.iter_modules(definitions.__path__)
+}

@@ -1,10 +1,12 @@
-"""The field tables as Markdown: `python -m notepick.platforms.reference > docs/fields.md`."""
+"""What is generated from the fields: a listing's JSON Schema, and the manual's tables."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
+from notepick.loans.columns import NEVER
+from notepick.platforms import PLATFORMS, Platform
 from notepick.platforms.fields import Field, id_field, normalise
-from notepick.platforms.registry import PLATFORMS
-from notepick.platforms.schema import empty_meaning, values_of
 
 _INTRODUCTION = """\
 # Fields
@@ -17,6 +19,49 @@ only the other spellings are listed. A **feature** may be seen by the models. A 
 like any feature that is not text it can be used in a portfolio's filters. An **input** only serves to derive
 another field. Fields that are not listed are ignored.
 """
+_ID = {"type": ["integer", "string", "null"], "description": "The listing's id."}
+
+
+def listing_schema(platform: Platform) -> dict[str, Any]:
+    """Describe a listing in the API's spelling. Ranges are not imposed, as a bad row has its own error."""
+    read = [field for field in platform.fields if not field.derived_from]
+    properties = {platform.id_names[0]: _ID}
+    properties |= {f.api or f.name: {"type": _types(f), "description": describe(f)} for f in read}
+    for key in platform.nested:
+        properties[key] = {"type": ["object", "null"], "description": "Holds any of the fields above."}
+    return {
+        "title": f"{platform.title} listing",
+        "description": "Other spellings of these fields are read too, and unknown fields are ignored.",
+        "type": "object",
+        "properties": properties,
+        "required": [f.api or f.name for f in read if f.name in platform.required],
+    }
+
+
+def describe(field: Field) -> str:
+    meaning = f" Empty means {empty_meaning(field)}." if not math.isnan(field.empty) else ""
+    return f"{field.label[0].upper()}{field.label[1:]}: {values_of(field)}.{meaning}"
+
+
+def values_of(field: Field) -> str:
+    if field.choices:
+        few = len(field.choices) < 25
+        return ", ".join(field.choices if few else (*field.choices[:2], "…"))
+    if field.kind != "number":
+        return "a date" if field.kind == "month" else "text"
+    return f"{field.unit or 'a number'}, {field.low:,.10g} to {field.high:,.10g}"
+
+
+def empty_meaning(field: Field) -> str:
+    if math.isnan(field.empty):
+        return "unknown"
+    return "never" if field.empty == NEVER else "none" if field.empty == 0 else "not stated"
+
+
+def _types(field: Field) -> list[str]:
+    if field.kind == "text":
+        return ["string", "null"]
+    return ["string", "number", "boolean", "null"] if field.choices else ["number", "string", "null"]
 
 
 def field_tables() -> str:
