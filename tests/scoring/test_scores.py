@@ -9,7 +9,7 @@ from notepick.bundle.archive import loads
 from notepick.errors import InputError
 from notepick.ingest import read_listings
 from notepick.loans.cashflows import RECOVERY_DELAY
-from notepick.schemas.score import ScoreOptions
+from notepick.schemas.score import Assumptions, ScoreOptions
 from notepick.scoring.responses import score
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import ALL
@@ -133,3 +133,20 @@ def test_listings_years_newer_than_the_data_get_a_warning(starter):
     assert (
         "years newer" in scored(starter, [LOANS[0] | {"listD": "2024-05-01T10:00:00.000-07:00"}]).warnings[0]
     )
+
+
+def test_assumptions_multiply_each_months_hazards_and_replace_the_fee_and_recovery(starter):
+    loans = read_listings(json.dumps(LOANS[:5]).encode()).loans
+    view = Assumptions(default_multiplier=1.5, prepayment_multiplier=2, recovery_rate=0.2, fee=0.02)
+    usual, assumed = starter.assess(loans), starter.assess(loans, assumptions=view)
+
+    def hazards(outcomes):
+        default, payoff = outcomes.default[:, :30], outcomes.payoff[:, :30]
+        running = 1 - (default + payoff).cumsum(axis=1) + default + payoff
+        return np.array([-np.log1p(-default / running), payoff / (running - default)])
+
+    ratios = hazards(assumed.outcomes) / hazards(usual.outcomes)
+    assert ratios[0] == pytest.approx(1.5)
+    assert ratios[1] == pytest.approx(2)
+    assert assumed.default_probability == pytest.approx(assumed.outcomes.default.sum(axis=1))
+    assert (assumed.outcomes.fee.of_payments, assumed.outcomes.recovery_rate) == (0.02, 0.2)

@@ -21,6 +21,10 @@ class Fee(NamedTuple):
     of_balance: float = 0.0  # the yearly share of the outstanding principal
     capped_months: float = 0.0  # until this age a payoff is charged as one regular instalment
 
+    def at(self, rate: float) -> "Fee":
+        """Charge another rate in the same way."""
+        return self._replace(of_balance=rate) if self.of_balance else self._replace(of_payments=rate)
+
 
 class Schedule(NamedTuple):
     """One loan's amortisation by month. Payments are net of fees."""

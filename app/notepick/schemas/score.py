@@ -30,6 +30,20 @@ class ScoreOptions(ModelOptions):
     explain: bool = Field(default=False, description="Add volatility, the default curve and reasons.")
 
 
+class Assumptions(Options):
+    """The caller's own view, in place of what the version learnt."""
+
+    default_multiplier: float = Field(default=1, gt=0, le=100, description="Of monthly default hazards.")
+    prepayment_multiplier: float = Field(default=1, ge=0, le=100, description="Of monthly prepayment rates.")
+    recovery_rate: float | None = Field(default=None, ge=0, le=1, description="Of a defaulted balance.")
+    fee: float | None = Field(
+        default=None,
+        ge=0,
+        le=0.5,
+        description="Of each payment or of the balance, as the platform charges it.",
+    )
+
+
 class ModelRef(BaseModel):
     platform: str
     version: str

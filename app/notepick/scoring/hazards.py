@@ -64,7 +64,13 @@ def _multiplier(odds: Floats, prepay: Floats, months: int, probability: float) -
 
 @compiled
 def chances_by_month(
-    odds: Floats, prepay: Floats, known_term: Ints, term: Ints, probability: Floats
+    odds: Floats,
+    prepay: Floats,
+    known_term: Ints,
+    term: Ints,
+    probability: Floats,
+    default_multiplier: float = 1.0,
+    prepayment_multiplier: float = 1.0,
 ) -> tuple[Floats, Floats, Floats]:
     """Default and payoff chances [loan, month], and the lifetime chance of default.
 
@@ -77,11 +83,14 @@ def chances_by_month(
         longer, last = term[loan] > known_term[loan], term[loan] - 1
         for month in range(term[loan]):
             survives = 1 / (1 + multiplier * odds[loan, month])
+            if default_multiplier != 1:
+                survives **= default_multiplier
             # Payoffs surge as a term nears its end, which for a longer loan it does not.
             early = min(prepay[loan, month], prepay[loan, last]) if longer else prepay[loan, month]
+            early = min(early * prepayment_multiplier, 1.0)
             default[loan, month] = running * (1 - survives)
             payoff[loan, month] = running * survives * (1.0 if month == last else early)
             running *= survives * (1 - early)
-        if term[loan] != known_term[loan]:
+        if term[loan] != known_term[loan] or default_multiplier != 1 or prepayment_multiplier != 1:
             lifetime[loan] = default[loan].sum()
     return default, payoff, lifetime

@@ -14,12 +14,13 @@ from notepick.loans.months import parse_month
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
 from notepick.platforms import PLATFORMS
-from notepick.schemas.score import ModelName, ModelRef, Policy
+from notepick.schemas.score import Assumptions, ModelName, ModelRef, Policy
 from notepick.scoring.hazards import chances_by_month, monthly_hazards
 from notepick.scoring.policy import choose_policy
 from notepick.scoring.probability import blend_scores, calibrated, classifier_scores
 
 STALE_MONTHS = 24
+_AS_LEARNT = Assumptions()
 
 RATE_MARGIN = 0.05
 """Past the highest rate seen plus this, a loan's interest would be counted and its risk would not."""
@@ -79,7 +80,11 @@ class Scorer:
             self._policies[model, beta, precision] = policy
         return policy
 
-    def assess(self, loans: Loans, model: ModelName = "blend") -> Assessment:
+    def assess(
+        self, loans: Loans, model: ModelName = "blend", assumptions: Assumptions | None = None
+    ) -> Assessment:
+        """Forecast each loan's defaults, payoffs and return. A loan's result never depends on the others."""
+        assumptions = assumptions or _AS_LEARNT
         self.reference(model)
         bundle, layout = self.bundle, loans.layout
         if layout.platform != bundle.platform:
@@ -102,8 +107,20 @@ class Scorer:
         else:
             scores = classifier_scores(core, self.encoder.view(features, core.view))
         probability = calibrated(calibration, scores, known, features.states, bundle.gap_weights)
-        default, payoff, probability = chances_by_month(odds, prepay, known_term, term, probability)
-        outcomes = Outcomes(rate, term, default, payoff, self._fee, bundle.recovery_rate)
+        default, payoff, probability = chances_by_month(
+            odds,
+            prepay,
+            known_term,
+            term,
+            probability,
+            float(assumptions.default_multiplier),
+            float(assumptions.prepayment_multiplier),
+        )
+        fee = self._fee if assumptions.fee is None else self._fee.at(assumptions.fee)
+        recovery_rate = (
+            bundle.recovery_rate if assumptions.recovery_rate is None else assumptions.recovery_rate
+        )
+        outcomes = Outcomes(rate, term, default, payoff, fee, recovery_rate)
         return Assessment(probability, annual_irr(expected_flows(outcomes)), outcomes, extrapolated, features)
 
     def warnings(self, listings: Listings) -> list[str]:
