@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from notepick.loans.cashflows import Fee
 from notepick.numeric import Bools, Floats, Ints
 
 NEVER = 999.0
@@ -61,6 +62,12 @@ class Layout:
     roles: Mapping[Role, str]
     rate_unit: float  # what one unit of the rate column is as a fraction
     ratios: Sequence[tuple[str, str]] = ()  # (numerator, denominator) pairs that make good features
+    currency: str = "USD"
+    note: float = 25  # the smallest purchase, and its step
+    whole_loans: bool = False  # a loan is bought whole or not at all
+    max_loan_share: float = 1.0  # of a loan's amount, that one investor may buy
+    fee: Fee = Fee()  # noqa: RUF009
+    definition: str | None = None  # the TOML of a platform that a user added
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

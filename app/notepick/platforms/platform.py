@@ -1,5 +1,6 @@
 """What a platform's module declares."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,10 +71,24 @@ class Notes(NamedTuple):
     paid: Floats
 
 
+class OrderFormat(NamedTuple):
+    """An order's body is `{list_key: [{id_key: ..., amount_key: ...}, ...]}`."""
+
+    list_key: str
+    id_key: str
+    amount_key: str
+    max_bids: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Platform:
     name: str
     title: str  # as the platform spells its name
+    definition: str | None = None  # the TOML of a platform that a user added
+    currency: str = "USD"
+    note: float = 25
+    whole_loans: bool = False
+    max_loan_share: float = 1.0
     fee: Fee
     id_names: tuple[str, ...]  # the API's first
     fields: Sequence[Field]
@@ -95,15 +110,26 @@ class Platform:
     note_id_names: tuple[str, ...]  # of the listing that a note is part of
     note_fields: Sequence[Field]  # they come before `fields` of the same spelling
     notes: Callable[[Columns], Notes]
-    order: Callable[[Sequence[tuple[int | str, int]]], list[dict[str, Any]]]
+    order: OrderFormat | None = None
 
-    def order_bodies(self, bids: Sequence[tuple[str, int]]) -> list[dict[str, Any]]:
-        """Build the request bodies that buy these (id, dollars), each listing once."""
-        dollars: dict[int | str, int] = {}
+    def order_bodies(self, bids: Sequence[tuple[str, float]]) -> list[dict[str, Any]]:
+        """Build the request bodies that buy these (id, amount), each listing once.
+
+        Without an order format, they are a plain list of ids and amounts.
+        """
+        totals: dict[str, float] = {}
         for id_, amount in bids:
-            key = int(id_) if id_.isascii() and id_.isdigit() and len(id_) < 20 else id_
-            dollars[key] = dollars.get(key, 0) + amount
-        return self.order(list(dollars.items())) if dollars else []
+            total = round(float(totals.get(id_, 0) + amount), 2)
+            totals[id_] = int(total) if total.is_integer() else total
+        if self.order is None:
+            return [{"id": id_, "amount": amount} for id_, amount in totals.items()]
+        list_key, id_key, amount_key, max_bids = self.order
+        rows = [
+            {id_key: int(id_) if re.fullmatch("[1-9][0-9]{0,18}", id_) else id_, amount_key: amount}
+            for id_, amount in totals.items()
+        ]
+        size = max_bids or len(rows) or 1
+        return [{list_key: rows[start : start + size]} for start in range(0, len(rows), size)]
 
     def field(self, name: str) -> Field | None:
         """Find a column of `layout`, by any spelling."""
@@ -124,7 +150,19 @@ class Platform:
     def layout(self) -> Layout:
         rate = next(field for field in self.fields if field.name == self.roles["rate"])
         columns = [field for field in self.fields if field.kept]
-        return Layout(self.name, columns, self.roles, 0.01 if rate.unit == "percent" else 1.0, self.ratios)
+        return Layout(
+            platform=self.name,
+            columns=columns,
+            roles=self.roles,
+            rate_unit=0.01 if rate.unit == "percent" else 1.0,
+            ratios=self.ratios,
+            currency=self.currency,
+            note=self.note,
+            whole_loans=self.whole_loans,
+            max_loan_share=self.max_loan_share,
+            fee=self.fee,
+            definition=self.definition,
+        )
 
     @cached_property
     def known_names(self) -> frozenset[str]:

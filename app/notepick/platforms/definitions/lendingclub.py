@@ -1,15 +1,12 @@
 """LendingClub. Columns bear their LoanStats names; rates and ratios are in percent."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from notepick.loans.cashflows import Fee
 from notepick.loans.columns import NEVER
 from notepick.numeric import Floats
 from notepick.platforms.fields import STATES, Field, count, dollars, flag, month, months, percent, total
-from notepick.platforms.platform import STANDINGS, Columns, Notes, Payments, Platform
+from notepick.platforms.platform import STANDINGS, Columns, Notes, OrderFormat, Payments, Platform
 
 GRADES = tuple("ABCDEFG")
 SUB_GRADES = tuple(f"{grade}{step}" for grade in GRADES for step in range(1, 6))
@@ -262,11 +259,6 @@ def _notes(notes: Columns) -> Notes:
     )
 
 
-def _order(bids: Sequence[tuple[int | str, int]]) -> list[dict[str, Any]]:
-    """The investor adds `aid`, the account's number."""
-    return [{"orders": [{"loanId": id_, "requestedAmount": amount} for id_, amount in bids]}]
-
-
 PLATFORM = Platform(
     name="lendingclub",
     title="LendingClub",
@@ -300,5 +292,5 @@ PLATFORM = Platform(
     note_id_names=("loanId",),
     note_fields=NOTE_FIELDS,
     notes=_notes,
-    order=_order,
+    order=OrderFormat("orders", "loanId", "requestedAmount"),
 )

@@ -3,7 +3,6 @@
 A feature is something that both a live listing and prosperLoanData.csv have. Aliases are that file's names.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,16 @@ from notepick.loans.cashflows import Fee
 from notepick.loans.history import CHARGE_OFF_LAG
 from notepick.numeric import Floats
 from notepick.platforms.fields import STATES, Field, count, dollars, flag, month, months, percent, total
-from notepick.platforms.platform import CHARGED_OFF, PAID, STANDINGS, Columns, Notes, Payments, Platform
+from notepick.platforms.platform import (
+    CHARGED_OFF,
+    PAID,
+    STANDINGS,
+    Columns,
+    Notes,
+    OrderFormat,
+    Payments,
+    Platform,
+)
 
 BIDS_PER_ORDER = 100
 CATEGORIES = (  # in the order of their ids, from 1
@@ -172,13 +180,6 @@ def _notes(notes: Columns) -> Notes:
     return Notes(notes["note_status"], bought, outstanding, np.full(len(notes), np.nan))
 
 
-def _order(bids: Sequence[tuple[int | str, int]]) -> list[dict[str, Any]]:
-    requests = [{"listing_id": id_, "bid_amount": amount} for id_, amount in bids]
-    return [
-        {"bid_requests": requests[n : n + BIDS_PER_ORDER]} for n in range(0, len(requests), BIDS_PER_ORDER)
-    ]
-
-
 PLATFORM = Platform(
     name="prosper",
     title="Prosper",
@@ -215,5 +216,6 @@ PLATFORM = Platform(
     note_id_names=("listing_number",),
     note_fields=NOTE_FIELDS,
     notes=_notes,
-    order=_order,
+    order=OrderFormat("bid_requests", "listing_id", "bid_amount", BIDS_PER_ORDER),
+    max_loan_share=0.1,
 )
