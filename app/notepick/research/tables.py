@@ -12,12 +12,13 @@ class Table:
         self.caption, self.frame = caption, pd.DataFrame(data)
         self.header = list(self.frame.columns)
         specs = [(formats or {}).get(name) for name in self.header]
-        self.rows = [list(map(_cell, row, specs)) for row in self.frame.itertuples(index=False)]
+        self.rows = [list(map(cell, row, specs)) for row in self.frame.itertuples(index=False)]
 
 
-def _cell(value: Any, spec: str | None) -> str:
+def cell(value: Any, spec: str | None = None) -> str:
+    """Format a number, an interval or a missing value."""
     if isinstance(value, tuple):
-        return " to ".join(_cell(end, spec) for end in value)
+        return " to ".join(cell(end, spec) for end in value)
     if isinstance(value, str):
         return value
     return "-" if pd.isna(value) else format(value, spec or ("z.1%" if isinstance(value, float) else ","))

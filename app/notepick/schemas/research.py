@@ -44,6 +44,7 @@ class Result(BaseModel):
     """
 
     term: int | None
+    year: int | None = None  # of issue
     strategy: Strategy
     annual_return: float | None = None
     interval: Interval | None = None
@@ -67,9 +68,11 @@ class Accuracy(BaseModel):
     """Over all the loans of the cohorts tested, bought or not."""
 
     term: int | None
+    year: int | None = None
     loans: int
     auc: float | None
     grade_auc: float | None
+    log_loss: float
     predicted_default_rate: float
     default_rate: float
 
@@ -97,7 +100,9 @@ class Backtest(BaseModel):
     findings: list[str]
     results: list[Result]
     overall: list[Result]
+    by_year: list[Result]  # by term too, without the strategies that rest on chance or hindsight
     accuracy: list[Accuracy]
+    accuracy_by_year: list[Accuracy]
     cohorts: list[CohortResult]
     left_out: list[LeftOut]
 

@@ -68,7 +68,7 @@ def backtest_page(backtest: Backtest) -> str:
             "Predicted against actual defaults",
             "An optimiser picks the model's errors along with its insights, so the picks are the harder "
             "test. A ratio under 1 means that defaults were higher than forecast.",
-            topics["forecasts"],
+            [*topics["years"], *topics["forecasts"]],
             [_by_term(results, _defaults)],
         ),
         Section(

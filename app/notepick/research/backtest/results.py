@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
 from notepick.loans.cashflows import expected_flows
 from notepick.loans.history import DEFAULTED, History
@@ -135,6 +135,7 @@ def accuracy(history: History, decisions: Sequence[Decision], term: int | None) 
         auc=roc_auc_score(defaulted, probability) if ranked else None,
         # Only if every loan has a grade, so that the two AUCs are of the same loans.
         grade_auc=roc_auc_score(defaulted, grade) if ranked and not np.isnan(grade).any() else None,
+        log_loss=log_loss(defaulted, probability, labels=[False, True]),
         predicted_default_rate=probability.mean(),
         default_rate=defaulted.mean(),
     )

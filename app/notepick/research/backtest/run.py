@@ -36,6 +36,7 @@ def backtest(history: History, options: BacktestOptions, progress: Progress = la
     ledger, names = pd.concat(settle(history, decision, options) for decision in decided), get_args(Strategy)
     by_term = dict(list(ledger.groupby("term")))
     results = [strategy_result(rows, name, term, options) for term, rows in by_term.items() for name in names]
+    by_year = ledger.assign(year=ledger.month // 12).groupby(["term", "year"])
     returns = ledger.groupby(["month", "term", "strategy"]).annual_return.median()
     return Backtest(
         platform=history.loans.layout.platform,
@@ -44,6 +45,18 @@ def backtest(history: History, options: BacktestOptions, progress: Progress = la
         findings=findings(results, left_out),
         results=results,
         overall=[strategy_result(ledger, name, None, options) for name in names],
+        by_year=[
+            strategy_result(rows, name, term, options).model_copy(update={"year": int(year)})
+            for (term, year), rows in by_year
+            for name in names
+            if name not in ("random", "mdp", "oracle")
+        ],
+        accuracy_by_year=[
+            accuracy(
+                history, [d for d in decided if (d.cohort.term, d.cohort.month // 12) == (term, year)], term
+            ).model_copy(update={"year": int(year)})
+            for (term, year), _ in by_year
+        ],
         accuracy=[
             accuracy(
                 history, [decision for decision in decided if term in (decision.cohort.term, None)], term

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from pydantic import BaseModel
 
-from notepick.research.tables import Table
+from notepick.research.tables import Table, cell
 from notepick.schemas.research import Backtest, LeftOut, Result, Strategy
 
 COMMENTED: tuple[Strategy, ...] = ("max_sharpe", "max_return", "recommended", "mdp")
@@ -46,6 +46,7 @@ def tables(backtest: Backtest) -> dict[str, list[Table]]:
             _table(f"Realised yearly return, {term}-month loans", rows, f"{returns} cohorts_won spread")
             for term, rows in results.groupby("term", sort=False)
         ],
+        "years": [year_table(backtest, term) for term in dict.fromkeys(r.term for r in backtest.results)],
         "overall": [_table("Every term together", _frame(backtest.overall), overall)],
         "forecasts": [
             _table(
@@ -58,6 +59,43 @@ def tables(backtest: Backtest) -> dict[str, list[Table]]:
             ),
         ],
     }
+
+
+def year_table(backtest: Backtest, term: int | None) -> Table:
+    """Set one term's forecasts beside what came, in a column for each year of issue and one for all."""
+    results = {(r.year, r.strategy): r for r in (*backtest.by_year, *backtest.results) if r.term == term}
+    columns = {}
+    for loans in (*backtest.accuracy_by_year, *backtest.accuracy):
+        if loans.term == term:
+            overall = _ratio(loans.predicted_default_rate, loans.default_rate)
+            column = {
+                "loans": cell(loans.loans),
+                "AUC": cell(loans.auc, ".3f"),
+                "grade's AUC": cell(loans.grade_auc, ".3f"),
+                "log loss": cell(loans.log_loss, ".4f"),
+                "predicted / actual defaults": cell(overall, ".2f"),
+                "equal_weight: expected": cell(results[loans.year, "equal_weight"].expected_return),
+                "equal_weight: earned": cell(results[loans.year, "equal_weight"].annual_return),
+            }
+            for name in ("max_sharpe", "max_return"):
+                picks = results[loans.year, name]
+                ratio = _ratio(picks.predicted_default_rate, picks.default_rate)
+                inside = None if picks.inside_90 is None else f"{picks.inside_90} of {picks.cohorts}"
+                column |= {
+                    f"{name}: expected": cell(picks.expected_return),
+                    f"{name}: earned": cell(picks.annual_return),
+                    f"{name}: advantage": cell(picks.advantage, "+z.1%"),
+                    f"{name}: predicted / actual": cell(ratio, ".2f"),
+                    f"{name}: that over all loans'": cell(_ratio(ratio, overall), ".2f"),
+                    f"{name}: inside 90%": cell(inside),
+                }
+            columns[str(loans.year or "all")] = column
+    frame = pd.DataFrame(columns).rename_axis("year of issue").reset_index()
+    return Table(f"Forecast and outcome by year, {term}-month loans", frame)
+
+
+def _ratio(top: float | None, bottom: float | None) -> float | None:
+    return top / bottom if top is not None and bottom else None
 
 
 def _frame(rows: Sequence[BaseModel]) -> pd.DataFrame:
