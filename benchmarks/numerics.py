@@ -24,7 +24,7 @@ from notepick.ingest import read_history, read_listings
 from notepick.portfolio.constraints import Constraints
 from notepick.portfolio.optimiser import Optimiser
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
-from notepick.risk.factors import Pool, clusters_of, loan_moments, mean_and_volatility, residual_log_odds
+from notepick.risk.factors import Pool, Position, clusters_of, loan_moments, residual_log_odds
 from notepick.risk.simulation import simulate
 from notepick.schemas.portfolio import PathOptions, PortfolioOptions, SimulateOptions
 from notepick.scoring.scorer import Scorer
@@ -74,17 +74,27 @@ class Bench:
     def max_sharpe(self, count, targets):
         moments = loan_moments(Pool.of(self.loans, self.outcomes, self.risk), 0.03)
         moments, none = moments.take(np.flatnonzero(moments.mean > 0)[:count]), np.zeros(0, dtype=np.int64)
-        constraints = Constraints(NOTES, np.full(count, NOTES_PER_LOAN), none.reshape(count, 0), none)
+        constraints = Constraints(
+            NOTES,
+            np.full(count, NOTES_PER_LOAN),
+            np.ones(count, dtype=np.int64),
+            none.reshape(count, 0),
+            none,
+        )
 
         def agreement(ours, theirs):
-            ratios = [np.divide(*mean_and_volatility(moments, np.array(one))) for one in (ours, theirs)]
+            ratios = [
+                np.divide(*Position.empty(moments).plus(moments, np.array(one)).per_unit())
+                for one in (ours, theirs)
+            ]
             return within(sharpe=(*ratios, 1e-5 * ratios[0]))
+
+        def ours():
+            return np.bincount(*Optimiser(moments, constraints).relax(), count)
 
         inputs = moments._asdict() | {"cap": NOTES_PER_LOAN / NOTES}
         work = f"max-Sharpe, {count:,} loans"
-        return self.race(
-            work, lambda: Optimiser.of(moments, constraints).weights(), inputs, targets, agreement
-        )
+        return self.race(work, ours, inputs, targets, agreement)
 
     def monte_carlo(self):
         rows = np.flatnonzero(self.outcomes.term_months == 36)[:1000]

@@ -162,9 +162,9 @@ def test_portfolio_options_mean_what_the_routes_do(notepick, http, tmp_path):
 def test_an_empty_portfolio_says_why_and_offers_no_order(notepick):
     command = "portfolio", RELEASE, "--budget", 100, "--filter", "int_rate>=39"
     out = notepick(*command).out
-    assert "filter on int_rate" in out
+    assert "filter on the interest rate" in out
     assert "--orders" not in out
-    assert "filter on int_rate" in notepick(*command, "--format", "csv").err
+    assert "filter on the interest rate" in notepick(*command, "--format", "csv").err
 
 
 @pytest.mark.parametrize(

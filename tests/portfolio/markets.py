@@ -6,7 +6,7 @@ from notepick.bundle.risk import ZIPS, Risk
 from notepick.loans.cashflows import Fee, Outcomes
 from notepick.loans.columns import Column, Layout, Loans
 from notepick.portfolio.constraints import Constraints
-from notepick.risk.factors import Pool, loan_moments
+from notepick.risk.factors import Pool, Position, loan_moments
 
 NAMES = ("term", "rate", "zip", "state", "home")
 CHOICES = {"state": ("NY", "TX", "CA"), "home": ("rent", "own")}
@@ -55,6 +55,10 @@ def profitable_moments(count, seed=0):
     return moments.take(np.flatnonzero(moments.mean > 0)[:count])
 
 
+def mean_and_volatility(moments, amounts):
+    return Position.empty(moments).plus(moments, amounts).per_unit()
+
+
 def dense_covariance(moments):
     shared = moments.cluster_covariance[np.ix_(moments.cluster, moments.cluster)]
     shared = shared + np.outer(moments.model_risk, moments.model_risk)
@@ -70,4 +74,4 @@ def random_constraints(count, total, most, seed, fields=3):
         0.7, 1.3, sizes.sum()
     )
     caps = random.integers(1, most + 1, size=count)
-    return Constraints(total, caps, groups, np.ceil(shares * total).astype(np.int64))
+    return Constraints(total, caps, np.ones_like(caps), groups, np.ceil(shares * total).astype(np.int64))

@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 from collections import Counter
-from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,12 @@ from pydantic import ValidationError
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
-from notepick.ingest import read_history, read_holdings, read_listings
+from notepick.ingest import read_holdings, read_listings
+from notepick.portfolio.holdings import held_notes
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions
 from notepick.schemas.score import ScoreOptions
 from notepick.scoring.responses import score
-from notepick.scoring.scorer import Scorer
-from notepick.training.pipeline import train
 from tests import madeup
 
 NAN, INFINITY = float("nan"), float("inf")
@@ -31,18 +29,23 @@ def build(scorer, rows, holdings=None, **options):
     """The response, after checking what must hold of any response."""
     options = PortfolioOptions(**{"budget": 1000, "paths": 200, **options})
     listings = read(rows)
-    held = None if holdings is None else read_holdings(json.dumps(holdings).encode(), scorer.platform)
+    held = holdings and held_notes(
+        read_holdings(json.dumps(holdings).encode(), scorer.platform), scorer, options
+    )
     response = build_portfolio(scorer, listings, held, options, "p1")
     assert PortfolioResponse.model_validate_json(response.model_dump_json()) == response  # so no NaN
     assert Counter(one.id for one in [*response.allocations, *response.skipped]) == Counter(listings.ids)
-    assert all(one.reason for one in response.skipped)
+    assert all(one.reason and one.code for one in response.skipped)
+    assert len(response.warning_codes) == len(response.warnings)
+    assert all(listings.ids[one.row] == one.id for one in response.allocations)
+    assert all(use.after <= max(use.limit, use.before) + 1e-9 for use in response.limits)
     assert all(
         one.amount % 25 == 0 < one.amount <= response.options.max_per_loan for one in response.allocations
     )
     assert all(one.expected_return > options.risk_free_rate for one in response.allocations)
     assert response.invested == sum(bought(response).values()) == sum(response.mix.values()) <= options.budget
     assert response.cash == pytest.approx(options.budget - response.invested, abs=0.005)
-    assert bool(response.cash_reason) == (response.cash > 0)
+    assert bool(response.cash_reason) == bool(response.cash_reason_code) == (response.cash > 0)
     return response
 
 
@@ -68,9 +71,20 @@ def dollars_by(key, rows, response):
 
 def note_in(row, dollars):
     return {
-        "loanId": row["id"], "noteAmount": dollars, "paymentsReceived": 0, "loanStatus": "Current",
-        "grade": row["grade"], "loanLength": row["term"], "interestRate": row["intRate"],
+        "noteId": row["id"], "issueDate": "2013-06-20", "loanId": row["id"], "noteAmount": dollars,
+        "paymentsReceived": 0, "loanStatus": "Current", "grade": row["grade"], "loanLength": row["term"],
+        "interestRate": row["intRate"],
     }  # fmt: skip
+
+
+@pytest.fixture
+def scorer(starter):
+    return starter
+
+
+@pytest.fixture
+def bundle(starter):
+    return starter.bundle
 
 
 @pytest.fixture
@@ -113,6 +127,8 @@ def test_stress_changes_the_simulations_alone(scorer, rows):
     calm, stressed = build(scorer, rows), build(scorer, rows, stress=2)
     assert (stressed.allocations, stressed.expected_return) == (calm.allocations, calm.expected_return)
     assert stressed.simulation.mean < calm.simulation.mean - 0.01
+    assert stressed.simulation.expected_return == pytest.approx(stressed.simulation.mean, abs=0.005)
+    assert stressed.equal_weight.expected_return == pytest.approx(calm.equal_weight.expected_return)
     assert stressed.equal_weight.simulation.mean < calm.equal_weight.simulation.mean - 0.01
 
 
@@ -131,6 +147,10 @@ def test_each_objective_wins_on_its_own_measure_and_the_frontier_joins_them(scor
     assert steady.sharpe > capped.sharpe > bold.sharpe
     assert steady.excess_return < capped.excess_return < bold.excess_return
     assert capped.volatility <= cap
+    assert (steady.alternative.allocations, steady.alternative.simulation) == (
+        bold.allocations,
+        bold.simulation,
+    )
     assert steady.frontier[0].volatility < steady.volatility
     assert steady.frontier[-1].excess_return == pytest.approx(bold.excess_return)
 
@@ -191,27 +211,27 @@ def test_a_filter_rules_out_exactly_the_listings_that_fail_it(scorer, rows, filt
 )
 def test_an_unknown_value_passes_no_filter_or_limit(scorer, good, option):
     good[0]["addrState"] = None
-    assert "addr_state is unknown" in reasons(build(scorer, good, **option))[str(good[0]["id"])]
+    assert "state is unknown" in reasons(build(scorer, good, **option))[str(good[0]["id"])]
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"filters": {"sub_grad": {"min": "B1"}}}, "'sub_grad' is not a field.*Did you mean sub_grade"),
-        ({"filters": {"loan_status": {"in": ["Current"]}}}, "'loan_status' is not a field"),
-        ({"filters": {"grade": {"in": ["Z"]}}}, r"filters\.grade.*'Z'"),
-        ({"filters": {"grade": {}}}, r"filters\.grade has no condition"),
-        ({"filters": {"grade": {"in": []}}}, "is empty"),
+        ({"filters": {"grade": {"in": ["Z"]}}}, "filter on the grade.*'Z'"),
+        ({"filters": {"grade": {}}}, "filter on the grade has no condition"),
+        ({"filters": {"grade": {"in": []}}}, "empty list"),
         ({"filters": {"grade": {"min": "D", "max": "B"}}}, "The order is A to G"),
         ({"filters": {"purpose": {"min": "car"}}}, "no order"),
-        ({"filters": {"dti": {"in": [1, True]}}}, r"filters\.dti"),
-        ({"filters": {"emp_title": {"in": [3]}}}, r"filters\.emp_title"),
-        ({"limits": {"colour": 0.1}}, "limits: 'colour'"),
-        ({"limits": {"dti": 0.1}}, r"limits\.dti"),
-        ({"limits": {"addr_state": {"ZZ": 0.1}}}, r"limits\.addr_state.*'ZZ'"),
-        ({"limits": {"term": {"long": 0.1}}}, r"limits\.term.*'long'"),
-        ({"limits": {"term": {"5": 0.1}}}, r"limits\.term.*'5'"),
-        ({"limits": {"term": {}}}, r"limits\.term is empty"),
+        ({"filters": {"dti": {"in": [1, True]}}}, "filter on the debt-to-income ratio"),
+        ({"filters": {"fico_range_low": {"min": 70}}}, "has 70, but its values run from 300"),
+        ({"filters": {"emp_title": {"in": [3]}}}, "in quotes"),
+        ({"limits": {"colour": 0.1}}, "limit on 'colour' names no field"),
+        ({"limits": {"dti": 0.1}}, "limit on the debt-to-income ratio"),
+        ({"limits": {"addr_state": {"ZZ": 0.1}}}, "limit on the state.*'ZZ'"),
+        ({"limits": {"term": {"long": 0.1}}}, "limit on the term.*'long'"),
+        ({"limits": {"term": {"5": 0.1}}}, "limit on the term has '5', which looks like years"),
+        ({"limits": {"term": {}}}, "limit on the term is empty"),
+        ({"max_per_loan": 24}, r"at least one note, \$25"),
         ({"max_volatility": 0.02}, "needs the objective max_return"),
         ({"beta": 2, "precision": 0.9}, "not both"),
     ],
@@ -249,30 +269,91 @@ def test_a_policy_admits_only_what_scoring_recommends(scorer, rows):
 def test_a_limit_by_value_binds_that_value_alone(scorer, rows):
     response = build(scorer, rows, objective="max_return", limits={"term": {"36 months": 0.05}})
     assert dollars_by("term", rows, response) == {36: 50, 60: 950}
-    assert "The limit on term 36 (5%) has no room for it." in reasons(response).values()
+    assert "Your limit on 36-month loans (5%) has no room for it." in reasons(response).values()
     assert any(
-        "No listing has term 63" in text for text in build(scorer, rows, limits={"term": {"63": 0}}).warnings
+        "No listing has a term of 63" in text
+        for text in build(scorer, rows, limits={"term": {"63": 0}}).warnings
     )
 
 
 def test_limits_that_leave_cash_are_named(scorer, rows):
     response = build(scorer, rows, limits={"term": 0.3, "grade": 0.9})
     assert response.cash == 400
-    assert "term 36 (30%), term 60 (30%)." in response.cash_reason
-    assert "addr_state CA (1%)" in build(scorer, rows, limits={"addr_state": 0.01}).cash_reason
+    assert "36-month loans (30%), 60-month loans (30%)." in response.cash_reason
+    assert "state CA (1%)" in build(scorer, rows, limits={"addr_state": 0.01}).cash_reason
 
 
 def test_holdings_are_not_bought_again_and_count_toward_the_limits_that_they_can(scorer, rows, good):
     held = next(row for row in good if row["term"] == 36)
     limits = {"term": {"36": 0.55}, "addr_state": 0.9}
     response = build(scorer, rows, {"myNotes": [note_in(held, 1000)]}, limits=limits)
-    assert reasons(response)[str(held["id"])] == "It is already held."
+    assert reasons(response)[str(held["id"])] == "You already hold a note in it."
     assert dollars_by("term", rows, response)[36] == 100
-    assert any("$1,000.00 of holdings have no addr_state" in warning for warning in response.warnings)
+    assert any("The state of $1,000.00 of your notes is unknown" in warning for warning in response.warnings)
+    (use,) = (use for use in response.limits if use.field == "term")
+    assert (use.value, use.limit, use.before, use.after, use.amount) == ("36", 0.55, 0.5, 0.55, 1100)
 
     over = build(scorer, rows, {"myNotes": [note_in(held, 3000)]}, limits=limits)
     assert dollars_by("term", rows, over)[36] == 0
-    assert any("term 36 (55%) cannot be met: holdings alone are 75.0%" in text for text in over.warnings)
+    assert any("75.0% in 36-month loans, over your limit of 55%" in text for text in over.warnings)
+
+
+def test_notes_that_a_limit_cannot_place_do_not_switch_it_off(scorer, rows, good):
+    response = build(scorer, rows, {"myNotes": [note_in(good[0], 20_000)]}, limits={"addr_state": 0.1})
+    assert 0 < max(dollars_by("addrState", rows, response).values()) <= 100
+
+
+def test_limits_alone_are_blamed_for_cash_while_loans_that_they_block_would_pay(scorer, rows):
+    response = build(scorer, rows, budget=2500, limits={"grade": 0.1, "term": {"60": 0}}, risk_free_rate=0.06)
+    assert {"below_risk_free_rate", "limit_full"} <= {one.code for one in response.skipped}
+    assert response.cash_reason_code == "limits_full"
+    assert "risk-free" not in response.cash_reason
+
+
+def test_what_was_left_out_is_the_first_warning(scorer, good):
+    response = build(scorer, [*good[:3], *(row | {"term": 48} for row in good[3:10])], budget=250)
+    assert response.warnings[0].startswith("7 of 10 listings could not be bought")
+    assert [(item.listings, item.code) for item in response.left_out] == [(7, "extrapolated")]
+
+
+def test_a_single_note_shows_what_its_default_would_lose(scorer, rows):
+    response = build(scorer, rows, budget=25, paths=10_000)
+    simulation = response.simulation
+    assert simulation.expected_shortfall < response.expected_return
+    assert simulation.profit.expected_shortfall < simulation.profit.expected == response.expected_profit
+    assert "loses most of its $25.00" in response.warnings[response.warning_codes.index("few_loans")]
+    assert "few_loans" not in build(scorer, rows).warning_codes
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"),
+    [
+        ("min_return", lambda result, bar: result.expected_return >= bar),
+        ("max_default_probability", lambda result, bar: result.default_probability <= bar),
+    ],
+)
+def test_cash_waits_for_loans_that_clear_a_hurdle(scorer, good, name, passes):
+    results = score(scorer, read(good), ScoreOptions(), "s").results
+    bar = np.median(
+        [one.expected_return if name == "min_return" else one.default_probability for one in results]
+    )
+    response = build(scorer, good, budget=50_000, **{name: float(bar)})
+    assert bought(response).keys() == {one.id for one in results if passes(one, bar)}
+    assert f"{100 * bar:.4g}%" in response.cash_reason
+
+
+def test_chosen_ids_become_an_order(scorer, good):
+    ids = [good[0]["id"], f"00{good[1]['id']}"]
+    assert bought(build(scorer, good, filters={"id": {"in": ids}})).keys() == {
+        str(row["id"]) for row in good[:2]
+    }
+
+
+def test_assumptions_change_the_picks(scorer, rows):
+    usual = build(scorer, rows, objective="max_return")
+    worse = build(scorer, rows, objective="max_return", assumptions={"default_multiplier": 2})
+    assert bought(worse) != bought(usual)
+    assert worse.expected_return < usual.expected_return - 0.01
 
 
 def test_no_listings_give_an_empty_order(scorer):
@@ -284,15 +365,18 @@ def test_no_listings_give_an_empty_order(scorer):
 def test_one_listing_gets_its_cap(scorer, good):
     response = build(scorer, good[:1], max_per_loan=110, frontier=True)
     assert response.invested == 100
-    assert "max_per_loan" in response.cash_reason
+    assert "cap for one loan" in response.cash_reason
     assert len(response.frontier) == 1
 
 
-@pytest.mark.parametrize(("budget", "invested"), [(10, 0), (25, 25), (49.99, 25), (74.99999999999, 50)])
+@pytest.mark.parametrize(
+    ("budget", "invested"), [(0, 0), (10, 0), (25, 25), (49.99, 25), (74.99999999999, 50)]
+)
 def test_a_small_budget_buys_the_whole_notes_that_it_covers(scorer, rows, budget, invested):
     response = build(scorer, rows, budget=budget)
     assert response.invested == invested
-    assert budget == 25 or "less than one $25 note" in response.cash_reason
+    assert bool(response.orders) == bool(invested)
+    assert not response.cash or "less than one $25 note" in response.cash_reason
 
 
 def test_nothing_is_bought_when_nothing_beats_the_risk_free_rate(scorer, rows):
@@ -316,7 +400,7 @@ def test_repeated_nameless_broken_and_unfamiliar_listings_are_skipped_for_that(s
     response = build(scorer, rows, max_per_loan=50)
     assert bought(response) == {str(first["id"]): 50}
     for skipped, words in zip(
-        response.skipped, ["same id", "no id", "intRate", "extrapolate", "bids"], strict=True
+        response.skipped, ["same id", "no id", "cannot be scored", "extrapolate", "bids"], strict=True
     ):
         assert words in skipped.reason
     accepted = build(scorer, rows, extrapolate=True, risk_free_rate=0)
@@ -338,7 +422,8 @@ def test_ids_that_an_order_would_spell_alike_are_bought_once(scorer, good):
 
 
 @pytest.mark.parametrize(
-    ("ids", "words"), [(["9"], "'9' is not among"), (["1", 1], "twice"), (["2"], "'2' cannot be scored")]
+    ("ids", "words"),
+    [(["9"], "'9' is not among"), (["1", 1], "given twice"), (["2"], "'2' cannot be scored")],
 )
 def test_an_allocation_that_cannot_be_simulated_is_named(scorer, rows, ids, words):
     rows = [rows[0] | {"id": 1}, rows[1] | {"id": 2, "term": None}]
@@ -346,9 +431,8 @@ def test_an_allocation_that_cannot_be_simulated_is_named(scorer, rows, ids, word
         simulate(scorer, rows, [{"id": name, "amount": 25} for name in ids])
 
 
-def test_a_prosper_order_holds_only_biddable_listings_a_hundred_at_a_time(tmp_path):
-    (path := tmp_path / "loans.csv").write_bytes(madeup.history_csv(3000, platform="prosper"))
-    scorer = Scorer(train(read_history([path]), date(2020, 1, 1), models=("blend",)))
+def test_a_prosper_order_holds_only_biddable_listings_a_hundred_at_a_time(service):
+    scorer = service.scorers.find("prosper", None)
     release = madeup.listings(600, platform="prosper")
     for listing in release["result"][::2]:
         listing["biddable"] = False

@@ -7,10 +7,10 @@ from scipy.stats import chisquare, ks_2samp
 from notepick.errors import InputError, TooLargeError
 from notepick.loans.cashflows import RECOVERY_DELAY, expected_flows, schedule
 from notepick.loans.returns import annual_irr
-from notepick.risk.factors import Pool, clusters_of, loan_moments, mean_and_volatility, residual_log_odds
-from notepick.risk.simulation import simulate, simulate_paths
+from notepick.risk.factors import Pool, Position, add_holdings, clusters_of, loan_moments, residual_log_odds
+from notepick.risk.simulation import simulate, simulate_paths, summarise
 from notepick.schemas.portfolio import PathOptions
-from tests.portfolio.markets import ON_BALANCE, ON_PAYMENTS, made_up_loans, made_up_risk
+from tests.portfolio.markets import ON_BALANCE, ON_PAYMENTS, made_up_loans, made_up_risk, mean_and_volatility
 
 RISK = made_up_risk()
 MANY = PathOptions(paths=100_000)
@@ -158,6 +158,12 @@ def test_the_summary_describes_the_paths():
         assert value == pytest.approx(np.quantile(returns, float(level)))
     assert 0 < summary.loss_probability == np.mean(returns < 0)
     assert summary.expected_shortfall == pytest.approx(returns[returns <= summary.quantiles["0.05"]].mean())
+    profits = cash.sum(axis=1) - 500
+    assert (summary.profit.low, summary.profit.high) == pytest.approx(
+        np.quantile(profits, [0.05, 0.95]), abs=0.2
+    )
+    assert summary.profit.expected == pytest.approx(profits.mean(), abs=4 * profits.std() / 100)
+    assert summary.profit.expected_shortfall == pytest.approx(np.sort(profits)[:500].mean(), abs=0.01)
     edges, months = summary.histogram.edges, summary.cash_by_month
     counts = np.histogram(returns.clip(edges[0], edges[-1]), edges)[0]
     assert summary.histogram.shares == pytest.approx(counts / 10_000, abs=3e-4)
@@ -190,7 +196,7 @@ def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one()
     )
     assert named == numbered
     assert named.mean < calm.mean - 0.01
-    with pytest.raises(InputError, match=r"needs graded loans.*`stress` a multiplier"):
+    with pytest.raises(InputError, match=r"no recession scenario\. Give the stress as a multiple"):
         simulate(
             Pool.of(loans, outcomes, replace(RISK, recession=None)), amounts, PathOptions(stress="recession")
         )
@@ -199,3 +205,29 @@ def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one()
 def test_too_many_draws_are_refused_with_the_paths_that_would_do():
     with pytest.raises(TooLargeError, match="Set paths to 83,333 or fewer"):
         simulate(Pool.of(*made_up_loans(6000), RISK), np.ones(6000), MANY)
+
+
+def test_parts_drawn_on_their_own_streams_add_up_to_the_whole():
+    pool, options = Pool.of(*made_up_loans(20, terms=(12, 36)), RISK), PathOptions(paths=40_000)
+    twice = simulate(pool.take(np.tile(np.arange(20), 2)), np.repeat([25.0, 50.0], 20), options)
+    parts = [(simulate_paths(pool, np.ones(20), options, stream), 500.0 * (1 + stream)) for stream in (0, 1)]
+    added = summarise(parts, RISK, options)
+    assert added.standard_deviation == pytest.approx(twice.standard_deviation, rel=0.03)
+    assert added.cash_by_month.expected == pytest.approx(twice.cash_by_month.expected, abs=0.011)
+
+
+def test_holdings_return_their_present_value_over_their_money_years():
+    loans, outcomes = made_up_loans(30, terms=(3, 12, 60))
+    outcomes.default[0], outcomes.payoff[0] = 0.1 * outcomes.default[0], 0.1 * outcomes.payoff[0]
+    outcomes.default[0, 0] += 0.9  # a note that is months late
+    pool, amounts = Pool.of(loans, outcomes, RISK), np.linspace(5, 50, 30)
+    discount, ending = 1.03 ** (-np.arange(1, 73) / 12), outcomes.default + outcomes.payoff
+    running = (1 - ending.cumsum(axis=1) + ending) * discount[:60]
+    money_years = amounts @ [
+        running[loan, :term] @ schedule(outcomes.annual_rate[loan], term, outcomes.fee).balance / 12
+        for loan, term in enumerate(outcomes.term_months)
+    ]
+    linear = (simulate_paths(pool, amounts, MANY).cash @ discount - 1) * amounts.sum() / money_years
+    held = add_holdings(Position.empty(loan_moments(pool, 0.03)), pool, amounts, 0.03)
+    assert held.amount == pytest.approx(amounts.sum())
+    assert held.per_unit() == pytest.approx((linear.mean(), linear.std()), abs=3e-4)

@@ -20,6 +20,7 @@ for command in (
     serve.serve,
     score.score,
     portfolio.portfolio,
+    portfolio.simulate,
     train.train,
     research.evaluate,
     research.backtest,

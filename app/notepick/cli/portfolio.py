@@ -1,29 +1,68 @@
-"""`notepick portfolio`."""
+"""`notepick portfolio` and `notepick simulate`."""
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from typer import Context, Option
 
 from notepick.cli import options
 from notepick.cli.output import figure, note, percent, print_csv, print_json, print_table, say
 from notepick.errors import InputError
-from notepick.schemas.portfolio import Allocation, EqualWeight, PortfolioOptions, PortfolioResponse
+from notepick.money import format_money
+from notepick.schemas.portfolio import (
+    AccountState,
+    EqualWeight,
+    PortfolioOptions,
+    PortfolioResponse,
+    SimulateOptions,
+    SimulateResponse,
+)
+from notepick.schemas.score import Assumptions, ModelName
+from notepick.schemas.strategy import load_strategy, override
 
 _FILTERS = "sub_grade=B1..D5, int_rate=9.., purpose=car,house or addr_state!=NV"
 _LIMITS = "addr_state=0.15 for any one state, or term:60=0.3 for one value"
+_CSV_COLUMNS = [
+    "id",
+    "amount",
+    "annual_rate",
+    "term_months",
+    "grade",
+    "default_probability",
+    "expected_return",
+]
+
+Result = PortfolioResponse | SimulateResponse | EqualWeight | AccountState
+
+RiskFreeRate = Annotated[float | None, options.share("Yearly; by default 3%.")]
+Assume = Annotated[
+    list[str] | None,
+    Option("--assume", metavar="NAME=VALUE", help=f"{', '.join(Assumptions.model_fields)}. Repeatable."),
+]
+Paths = Annotated[int | None, Option(help="Of the simulation; by default 10,000.")]
+Seed = Annotated[int | None, Option(help="Of the simulation.")]
+Stress = Annotated[str | None, Option(help="A multiplier of defaults in the simulation, or recession.")]
 
 
 def portfolio(
     context: Context,
     file: options.ListingsFile,
-    budget: Annotated[float, options.money("The most to invest.")],
-    objective: Literal["max_sharpe", "max_return"] = "max_sharpe",
-    max_per_loan: Annotated[float | None, options.money("By default $25 or 2.5% of the budget.")] = None,
+    strategy: Annotated[Path | None, options.file_option("Options in TOML. Flags override them.")] = None,
+    budget: Annotated[float | None, options.money("The most to invest.")] = None,
+    objective: Annotated[
+        Literal["max_sharpe", "max_return"] | None, Option(help="By default max_sharpe.")
+    ] = None,
+    max_per_loan: Annotated[float | None, options.money("By default a note or 2.5% of the account.")] = None,
+    max_loan_share: Annotated[
+        float | None, options.share("Of one loan; by default the platform's rule.")
+    ] = None,
     max_volatility: Annotated[float | None, options.share("A cap for max_return, such as 2%.")] = None,
+    min_return: Annotated[float | None, options.share("Buy no loan expected to earn less.")] = None,
+    max_default_probability: Annotated[float | None, options.share("Buy no riskier loan.")] = None,
     filters: Annotated[
         list[str] | None, Option("--filter", metavar="FIELD=VALUES", help=f"{_FILTERS}. Repeatable.")
     ] = None,
@@ -31,28 +70,38 @@ def portfolio(
         list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=f"{_LIMITS}. Repeatable.")
     ] = None,
     holdings: Annotated[Path | None, options.file_option("The notes that you already own.")] = None,
-    model: options.Model = "blend",
+    pending: Annotated[
+        list[Path] | None, options.file_option("Earlier orders, or the platform's responses. Repeatable.")
+    ] = None,
+    assumptions: Assume = None,
+    model: Annotated[ModelName | None, Option(help="The model that scores; by default blend.")] = None,
     beta: options.Beta = None,
     precision: options.Precision = None,
     version: options.VersionName = None,
     platform: options.PlatformName = None,
-    extrapolate: options.Extrapolate = False,
-    risk_free_rate: Annotated[float | None, options.share("Yearly; by default 3%.")] = None,
-    paths: Annotated[int | None, Option(help="Of the simulation; by default 10,000.")] = None,
-    seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
-    stress: Annotated[str | None, Option(help="A multiplier of defaults, or recession.")] = None,
-    frontier: Annotated[bool, Option("--frontier", help="Add the efficient frontier.")] = False,
+    extrapolate: Annotated[bool | None, Option(help="Accept terms that the version never saw.")] = None,
+    risk_free_rate: RiskFreeRate = None,
+    paths: Paths = None,
+    seed: Seed = None,
+    stress: Stress = None,
+    frontier: Annotated[bool | None, Option(help="Add the efficient frontier.")] = None,
     orders: Annotated[Path | None, options.file_option("Write a JSON list of the order bodies.")] = None,
     output_format: options.Format = "table",
 ) -> None:
-    """Choose what to buy with a budget, in whole $25 notes. No order is placed."""
+    """Choose what to buy with a budget, in whole notes. No order is placed."""
     from notepick.services.portfolios import build
     from notepick.services.records import Caller, save_records
 
-    parsed = {"filters": parse_filters(filters or []), "limits": parse_limits(limits or [])}
-    chosen = options.checked(PortfolioOptions, context.params | parsed)
-    options.check_output("--orders", orders, [file, holdings])
+    options.check_output("--orders", orders, [file, holdings, strategy, *(pending or ())])
     with options.opened_service() as service:
+        parsed = {
+            "filters": parse_filters(filters or []),
+            "limits": parse_limits(limits or []),
+            "assumptions": _parse_assumptions(assumptions),
+            "pending": [_json(path, options.read_file(path, service)) for path in pending or ()] or None,
+        }
+        given = override(load_strategy(strategy) if strategy else {}, context.params | parsed)
+        chosen = options.checked(PortfolioOptions, given)
         held = options.read_file(holdings, service) if holdings else None
         answer = build(service, options.read_file(file, service), held, chosen, Caller())
         if answer.record:
@@ -62,18 +111,80 @@ def portfolio(
         orders.write_bytes(to_json(response.orders, indent=2) + b"\n")
     if output_format == "json":
         return print_json(answer.json)
-    if output_format == "csv":
-        print_csv([Allocation.model_fields, *(dict(one).values() for one in response.allocations)])
-        if response.cash_reason:
-            note(f"${response.cash:,.2f} is left. {response.cash_reason}")
-    else:
-        _print_portfolio(response)
-        if orders:
-            say(f"Wrote {orders}, a list with one body for each request to send.")
-        elif response.orders:
-            say("Add --orders FILE to write the order bodies.")
     for warning in response.warnings:
         note(f"Warning: {warning}")
+    if output_format == "csv":
+        print_csv(
+            [_CSV_COLUMNS, *([getattr(row, name) for name in _CSV_COLUMNS] for row in response.allocations)]
+        )
+        if response.cash_reason:
+            note(f"{format_money(response.cash, response.currency)} is left. {response.cash_reason}")
+        return None
+    _print_portfolio(response)
+    if orders:
+        say(f"Wrote {orders}, a list of the orders to send.")
+    elif response.orders:
+        say("Add --orders FILE to write the order bodies.")
+    return None
+
+
+def simulate(
+    context: Context,
+    file: options.ListingsFile,
+    amounts: Annotated[
+        list[str], Option("--amount", metavar="ID=AMOUNT", help="Money in one listing. Repeatable.")
+    ],
+    assumptions: Assume = None,
+    model: options.Model = "blend",
+    version: options.VersionName = None,
+    platform: options.PlatformName = None,
+    risk_free_rate: RiskFreeRate = None,
+    paths: Paths = None,
+    seed: Seed = None,
+    stress: Stress = None,
+    output_format: options.TableOrJson = "table",
+) -> None:
+    """Show what amounts of your own choosing may earn or lose."""
+    from notepick.services import portfolios
+    from notepick.services.records import Caller, save_records
+
+    if malformed := [text for text in amounts if "=" not in text]:
+        raise InputError(f"{malformed[0]!r} is not an amount in a listing. Write it as 50000000=25.")
+    pairs = (text.rsplit("=", 1) for text in amounts)
+    parsed = {
+        "allocations": [{"id": id.strip(), "amount": options.parse_amount(amount)} for id, amount in pairs],
+        "assumptions": _parse_assumptions(assumptions),
+    }
+    chosen = options.checked(SimulateOptions, context.params | parsed)
+    with options.opened_service() as service:
+        answer = portfolios.simulate(service, options.read_file(file, service), chosen, Caller())
+        if answer.record:
+            save_records(service.database, [answer.record])
+    if output_format == "json":
+        return print_json(answer.json)
+    for warning in answer.response.warnings:
+        note(f"Warning: {warning}")
+    _print_loans(answer.response)
+    return _print_returns({"these amounts": answer.response}, answer.response.currency)
+
+
+def _json(path: Path, content: bytes) -> Any:
+    try:
+        return from_json(content.decode("utf-8-sig"), allow_inf_nan=False)
+    except ValueError as error:
+        raise InputError(f"{path} is not a JSON file of orders: {error}.", code="invalid_pending") from None
+
+
+def _parse_assumptions(texts: list[str] | None) -> dict[str, float] | None:
+    assumptions = {}
+    for name, equals, value in (map(str.strip, text.partition("=")) for text in texts or ()):
+        if not equals:
+            raise InputError(f"{name!r} is not an assumption. Write it as default_multiplier=1.2 or fee=1%.")
+        is_multiplier = name.endswith("multiplier")
+        assumptions[name] = (
+            options.parse_amount(value) if is_multiplier else options.parse_share(value, "--assume")
+        )
+    return assumptions or None
 
 
 def parse_filters(texts: list[str]) -> dict[str, dict[str, object]]:
@@ -109,11 +220,12 @@ def parse_limits(texts: list[str]) -> dict[str, Any]:
     return limits
 
 
-def _print_portfolio(response: PortfolioResponse) -> None:
+def _print_loans(response: PortfolioResponse | SimulateResponse) -> None:
+    cents = any(loan.amount % 1 for loan in response.allocations)
     print_table(
         {
             "id": loan.id,
-            "amount": f"${loan.amount:,.0f}",
+            "amount": format_money(loan.amount, response.currency, cents),
             "grade": loan.grade,
             "term": loan.term_months,
             "rate": percent(loan.annual_rate),
@@ -122,33 +234,66 @@ def _print_portfolio(response: PortfolioResponse) -> None:
         }
         for loan in response.allocations
     )
-    if response.allocations:
-        print_table([_summary("this portfolio", response), _summary("equal weight", response.equal_weight)])
-        say("Expect somewhat less: an optimiser picks the model's errors too.")
+
+
+def _print_portfolio(response: PortfolioResponse) -> None:
+    account, currency = response.account, response.currency
+    _print_loans(response)
+    results: dict[str, Result | None] = {"this portfolio": response, "equal weight": response.equal_weight}
+    if account:
+        results |= {"account before": account.before, "account after": account.after}
+    _print_returns(results, currency)
     points = [
         [percent(point.volatility, 2), percent(point.expected_return, 2), figure(point.sharpe, "z.2f")]
         for point in response.frontier or ()
     ]
     print_table(points, ["frontier: volatility", "expected return", "Sharpe"])
+    fullest = sorted(response.limits, key=lambda use: use.limit - use.after)[:10]
+    shares = [
+        [f"{use.field} {use.value}", *map(percent, (use.before, use.after, use.limit))] for use in fullest
+    ]
+    print_table(shares, ["fullest limits", "before", "after", "limit"])
     for reason, count in Counter(skipped.reason for skipped in response.skipped).most_common(10):
         say(f"{count:,} not bought: {reason}")
-    if response.simulation and response.simulation.stress:
-        say(f"The paths are under stress: defaults times {response.simulation.stress:.3g}.")
-    say(f"${response.invested:,.0f} in {len(response.allocations):,} loans, with ${response.cash:,.2f} left.")
+    if account:
+        outstanding, pending = (
+            format_money(money, currency) for money in (account.outstanding, account.pending)
+        )
+        say(f"Notes held: {account.notes:,} ({outstanding}).")
+        say(f"Bids pending: {account.pending_bids:,} ({pending}).")
+        ignored = {
+            "closed": account.closed_notes,
+            "sold": account.sold_notes,
+            "repeated": account.repeated_notes,
+        }
+        if counts := [f"{count:,} {kind}" for kind, count in ignored.items() if count]:
+            say(f"Notes not counted: {', '.join(counts)}.")
+    invested = format_money(response.invested, currency, cents=response.invested % 1 > 0)
+    loans = "1 loan" if len(response.allocations) == 1 else f"{len(response.allocations):,} loans"
+    say(f"{invested} in {loans}, with {format_money(response.cash, currency)} left.")
     if response.cash_reason:
         say(response.cash_reason)
     say(f"Stored as {response.id}, by version {response.model.version}.")
 
 
-def _summary(name: str, result: PortfolioResponse | EqualWeight | None) -> dict[str, str]:
-    if result is None or result.simulation is None:
-        return {"": name}
-    low, high = (percent(result.simulation.quantiles[level]) for level in ("0.05", "0.95"))
-    return {
-        "": name,
-        "expected return": percent(result.expected_return),
-        "volatility": percent(result.volatility),
-        "Sharpe": figure(result.sharpe, "z.2f"),
-        "5% to 95% of paths": f"{low} to {high}",
-        "chance of loss": percent(result.simulation.loss_probability),
-    }
+def _print_returns(results: Mapping[str, Result | None], currency: str) -> None:
+    """Print a column for each result. Under stress, every figure that is not stressed says so."""
+    columns, stress = {}, None
+    for name, result in results.items():
+        if result is None or (paths := result.simulation) is None or paths.profit is None:
+            continue
+        stress, calm = paths.stress, " without stress" if paths.stress else ""
+        low, high = (percent(paths.quantiles[level]) for level in ("0.05", "0.95"))
+        columns[name] = {
+            "expected return": percent(paths.expected_return),
+            "expected profit": format_money(paths.profit.expected, currency),
+            "5% to 95% of paths": f"{low} to {high}",
+            "mean of the worst 5%": percent(paths.expected_shortfall),
+            "profit in the worst 5%": format_money(paths.profit.expected_shortfall, currency),
+            "chance of loss": percent(paths.loss_probability),
+            **({f"return{calm}": percent(result.expected_return)} if stress else {}),
+            f"volatility{calm}": percent(result.volatility),
+            f"Sharpe{calm}": figure(result.sharpe, "z.2f"),
+        }
+    rows = [[row, *(column[row] for column in columns.values())] for row in next(iter(columns.values()), {})]
+    print_table(rows, [f"under stress: defaults times {stress:.3g}" if stress else "", *columns])

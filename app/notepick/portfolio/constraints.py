@@ -1,4 +1,7 @@
-"""The constraints on whole notes: the budget, each loan's cap, and each group's limit."""
+"""The constraints on an order: the budget, each loan's cap, and each group's limit.
+
+Amounts are whole numbers of units: notes, or cents where loans are sold whole.
+"""
 
 from typing import NamedTuple
 
@@ -8,79 +11,92 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from notepick.numeric import Floats, Ints, compiled
 
-NOTE = 25  # dollars
+NOTE = 25
 SEARCH_NODES = 200  # bounds the integer solver's work; unlike a time limit, it gives one answer every time
 
 
 class Constraints(NamedTuple):
-    """All in notes. A loan is in one group for each limited field."""
+    """All in units. A loan is in one group for each limited field."""
 
     total: int
     caps: Ints  # [loan]
+    lots: Ints  # [loan]: the step in which it is bought. That is 1, or for a whole loan its cap
     groups: Ints  # [loan, limited field], indices into `limits`
     limits: Ints  # [group]
 
     def take(self, rows: Ints) -> "Constraints":
-        return Constraints(self.total, self.caps[rows], self.groups[rows], self.limits)
+        return Constraints(self.total, self.caps[rows], self.lots[rows], self.groups[rows], self.limits)
+
+    def slack(self, units: Ints) -> Ints:
+        """Count the units that each group can still take."""
+        held = np.flatnonzero(units)
+        weights = units[held].repeat(self.groups.shape[1])
+        return self.limits - np.bincount(self.groups[held].ravel(), weights, len(self.limits)).astype(
+            np.int64
+        )
+
+    def fill(self, start: Ints, order: Ints) -> Ints:
+        """Add to `start` all that fits of each loan in turn."""
+        return _fill(self, start.copy(), self.slack(start), self.total - int(start.sum()), order)
+
+    def pack(self, start: Ints, priority: Floats) -> Ints:
+        """Add as many units to `start` as the constraints allow, and prefer loans of higher priority."""
+        order = np.argsort(-priority, kind="stable")
+        units = self.fill(start, order)
+        if self.groups.shape[1] < 2 or self.lots.max() > 1 or units.sum() in (self.total, self._most()):
+            return units
+
+        # With limits on several fields, one greedy pick can shut out two others. Loans in all the same groups
+        # are alike to the limits, so a small integer programme over those cells finds what really fits.
+        slack, wanted = self.slack(start), self.total - int(start.sum())
+        order = order[((self.caps > start) & (slack[self.groups] > 0).all(axis=1))[order]]
+        if len(order) == 0:
+            return units
+        cell = np.zeros(len(order), dtype=np.int64)
+        for groups in self.groups[order].T:
+            _, best, cell = np.unique(cell * len(slack) + groups, return_index=True, return_inverse=True)
+        cells, spare = self.groups[order[best]], (self.caps - start)[order]
+        members = sparse.csc_array(
+            (np.ones(cells.size), cells.ravel(), np.arange(len(cells) + 1) * cells.shape[1]),
+            (len(slack), len(cells)),
+        )
+        result = milp(
+            -1 + best / len(order) / wanted / 2,  # all the preferences together weigh less than one note
+            integrality=1,
+            bounds=Bounds(0, np.bincount(cell, spare)),
+            constraints=[
+                LinearConstraint(members, ub=slack),
+                LinearConstraint(np.ones(len(cells)), ub=wanted),
+            ],
+            options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.1 / wanted},
+        )
+        if result.x is None or result.x.round().sum() <= units.sum() - start.sum():
+            return units
+        by_cell = Constraints(
+            wanted, spare, self.lots[order], cell[:, None].copy(), result.x.round().astype(np.int64)
+        )
+        units = start.copy()
+        units[order] += by_cell.fill(np.zeros_like(order), np.arange(len(order)))
+        return units
+
+    def _most(self) -> int:
+        """Bound what fits by each field's limits alone. A greedy pick often reaches that bound."""
+        caps = self.caps * (self.limits[self.groups] > 0).all(axis=1)
+        offered = (np.bincount(groups, caps, len(self.limits)) for groups in self.groups.T)
+        return min(int(np.minimum(self.limits, by_group).sum()) for by_group in offered)
 
 
 @compiled
-def slack(constraints: Constraints, notes: Ints) -> Ints:
-    """Count the notes that each group can still take."""
-    left = constraints.limits.copy()
-    for loan in range(len(notes)):
-        for field in range(constraints.groups.shape[1]):
-            left[constraints.groups[loan, field]] -= notes[loan]
-    return left
-
-
-@compiled
-def fill(constraints: Constraints, start: Ints, order: Ints) -> Ints:
-    """Add to `start` all that fits of each loan in turn."""
-    notes, left, wanted = start.copy(), slack(constraints, start), constraints.total - start.sum()
+def _fill(constraints: Constraints, units: Ints, slack: Ints, wanted: int, order: Ints) -> Ints:
     for loan in order:
         if wanted == 0:
             break
-        more = min(constraints.caps[loan] - notes[loan], wanted)
+        more = min(constraints.caps[loan] - units[loan], wanted)
         for group in constraints.groups[loan]:
-            more = min(more, left[group])
+            more = min(more, slack[group])
+        more -= more % constraints.lots[loan]
         for group in constraints.groups[loan]:
-            left[group] -= more
-        notes[loan] += more
+            slack[group] -= more
+        units[loan] += more
         wanted -= more
-    return notes
-
-
-def pack(constraints: Constraints, start: Ints, priority: Floats) -> Ints:
-    """Add as many notes to `start` as the constraints allow, and prefer loans of higher priority."""
-    order = np.argsort(-priority, kind="stable")
-    notes = fill(constraints, start, order)
-    fields = constraints.groups.shape[1]
-    if fields < 2 or notes.sum() == min(constraints.total, constraints.caps.sum()):
-        return notes
-
-    # With limits on several fields, one greedy pick can shut out two others. Loans in all the same groups
-    # are alike to the limits, so a small integer programme over those cells finds what really fits.
-    order = order[constraints.caps[order] > start[order]]
-    cells, best, cell = np.unique(constraints.groups[order], axis=0, return_index=True, return_inverse=True)
-    members = sparse.csc_array(
-        (np.ones(cells.size), cells.ravel(), np.arange(len(cells) + 1) * fields),
-        (len(constraints.limits), len(cells)),
-    )
-    wanted, spare = constraints.total - start.sum(), (constraints.caps - start)[order]
-    result = milp(
-        -1 + best / len(order) / wanted / 2,  # all the preferences together weigh less than one note
-        integrality=1,
-        bounds=Bounds(0, np.bincount(cell, spare)),
-        constraints=[
-            LinearConstraint(members, ub=slack(constraints, start)),
-            LinearConstraint(np.ones(len(cells)), ub=wanted),
-        ],
-        options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.1 / wanted},
-    )
-    if result.x is None or result.x.round().sum() <= notes.sum() - start.sum():
-        return notes
-    by_cell = Constraints(wanted, spare, cell[:, None].copy(), result.x.round().astype(np.int64))
-    notes = start.copy()
-    notes[order] += fill(by_cell, np.zeros_like(order), np.arange(len(order)))
-    return notes
+    return units

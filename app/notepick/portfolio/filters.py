@@ -1,137 +1,165 @@
-"""The options that name listings' own fields: `filters`, and `limits` on the share in one value."""
+"""The `filters` option: conditions on listings' own fields."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 import numpy as np
 
-from notepick.errors import InputError
-from notepick.ingest import Holdings, parse_value
+from notepick.errors import InputError, Message
+from notepick.ingest import parse_value
 from notepick.loans.columns import Loans
-from notepick.numeric import Bools, Ints
-from notepick.platforms import PLATFORMS
-from notepick.platforms.fields import Field
-from notepick.portfolio.constraints import NOTE
-from notepick.schemas.portfolio import Cell, Condition, PortfolioOptions
+from notepick.numeric import Bools, Floats
+from notepick.platforms.fields import Field, name_key
+from notepick.portfolio.holdings import listing_key
+from notepick.schemas.portfolio import Cell, Condition
+from notepick.scoring.scorer import Scorer
+
+Exclusions = Iterator[tuple[Bools, Message]]
+"""Sets of loans that cannot be bought, each with its reason. A loan gets the first that applies."""
 
 
-def failures(loans: Loans, filters: Mapping[str, Condition]) -> Iterator[tuple[Bools, str]]:
-    """Find the loans that each filter rules out, and say why."""
-    for name, condition in filters.items():
-        field, where = _named_field(loans, "filters", name), f"filters.{name}"
-        bounded = condition.min is not None or condition.max is not None
-        if not bounded and condition.among is None and condition.not_in is None:
-            raise InputError(f"{where} has no condition. Give min, max, in or not_in.")
-        if condition.among == []:
-            raise InputError(f"{where}: `in` is empty, so no listing could pass.")
-        if bounded and field.kind in ("category", "text"):
-            raise InputError(f"{where}: its values have no order, so use in or not_in.")
-        known, passes = (_text if field.kind == "text" else _numeric)(loans, field, where, condition)
-        yield ~known, f"Its {name} is unknown, so the filter cannot pass it."
-        yield ~passes, f"It fails the filter on {name}."
+def find_field(scorer: Scorer, name: str) -> Field | None:
+    """Find a column by any of its spellings, or by a role such as `term`, `grade` or `state`."""
+    platform, roles = scorer.platform, {str(role): column for role, column in scorer.platform.roles.items()}
+    return platform.field(name) or platform.field(roles.get(name.lower(), ""))
 
 
-def _named_field(loans: Loans, option: str, name: str) -> Field:
-    layout = loans.layout
-    field = PLATFORMS[layout.platform].field(name)
-    if field is None or field.name not in layout.by_name:
-        close = get_close_matches(name[:100], layout.by_name, n=1)
-        hint = f" Did you mean {close[0]}?" if close else ""
-        raise InputError(f"{option}: {name[:100]!r} is not a field of {layout.platform} listings.{hint}")
-    return field
+def unknown_field(loans: Loans, option: str, name: str) -> InputError:
+    close = get_close_matches(name[:100], loans.layout.by_name, n=1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    return InputError(
+        f"The {option} on {name[:100]!r} names no field of these listings.{hint}", code="unknown_field"
+    )
 
 
-def _stored_value(field: Field, where: str, cell: Cell) -> float:
+def field_value(scorer: Scorer, field: Field, option: str, cell: Cell) -> float:
+    """Parse a user's value, such as "b1" or "60 months", to the number that `Loans` holds."""
+    subject = f"The {option} on the {field.label}"
     try:
         value = parse_value(field, cell)
     except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-    if field.format == "term" and 1 < value < 12:
-        raise InputError(f"{where}: {cell!r} looks like years. Write a term in months, such as 36.")
+        raise InputError(f"{subject} cannot be used. {error}", code=f"invalid_{option}") from None
+    if field.format == "term" and 1 < value < 12 <= min(scorer.bundle.timing.terms):
+        raise InputError(
+            f"{subject} has {cell!r}, which looks like years. Write a term in months, such as 36.",
+            code=f"invalid_{option}",
+        )
     return value
 
 
-def _numeric(loans: Loans, field: Field, where: str, condition: Condition) -> tuple[Bools, Bools]:
-    lowest = -np.inf if condition.min is None else _stored_value(field, where, condition.min)
-    highest = np.inf if condition.max is None else _stored_value(field, where, condition.max)
-    if lowest > highest:
-        order = f" The order is {field.choices[0]} to {field.choices[-1]}." if field.choices else ""
-        raise InputError(f"{where}: min {condition.min!r} is past max {condition.max!r}.{order}")
+def failures(
+    loans: Loans, scorer: Scorer, filters: Mapping[str, Condition], warnings: list[Message]
+) -> Exclusions:
+    """Find the loans that each filter rules out, and say why."""
+    for name, condition in filters.items():
+        field = find_field(scorer, name)
+        label = field.label if field else name[:100]
+        if condition.min is None and condition.max is None and condition.among is condition.not_in is None:
+            raise _invalid(label, "has no condition. Give min, max, in or not_in.")
+        if condition.among == []:
+            raise _invalid(label, "has an empty list of values, so no listing could pass.")
+        if field is None:
+            known, passes = _undeclared(loans, scorer, name, condition)
+        elif field.kind == "text":
+            known, passes = _compare_texts(loans.texts.get(field.name, [None] * len(loans)), label, condition)
+        else:
+            known, passes = _declared(loans, scorer, field, condition, warnings)
+        yield ~known, Message("filter_unknown", f"Its {label} is unknown, so it cannot pass your filter.")
+        yield ~passes, Message("filtered_out", f"It fails your filter on the {label}.")
 
+
+def _declared(
+    loans: Loans, scorer: Scorer, field: Field, condition: Condition, warnings: list[Message]
+) -> tuple[Bools, Bools]:
+    if field.kind == "category" and (condition.min is not None or condition.max is not None):
+        raise _invalid(field.label, "has min or max, but its values have no order. Use in or not_in.")
+
+    def parse(cell: Cell) -> float:
+        value = field_value(scorer, field, "filter", cell)
+        if field.kind != "number" or value == 0:
+            return value
+        hint = f' For {value:g}%, write {value / 100:g} or "{value:g}%".' if field.unit == "fraction" else ""
+        if not field.low <= value <= field.high:
+            span = f"{field.low:,.12g} to {field.high:,.12g}"
+            raise InputError(
+                f"The filter on the {field.label} has {cell!r}, but its values run from {span}.{hint}",
+                code="filter_out_of_range",
+            )
+        if hint and value > 1 and "%" not in str(cell):
+            text = f"The filter on the {field.label} reads {value:g} as {value:.0%}.{hint}"
+            warnings.append(Message("filter_unit", text))
+        return value
+
+    order = f" The order is {field.choices[0]} to {field.choices[-1]}." if field.choices else ""
+    return _compare_numbers(loans[field.name], parse, field.label, condition, order)
+
+
+def _undeclared(loans: Loans, scorer: Scorer, name: str, condition: Condition) -> tuple[Bools, Bools]:
+    """Compare the id, or a field that only the listings themselves describe, as numbers or else as text."""
+    is_id = name_key(name) in {"id", *map(name_key, scorer.platform.id_names)}
+    if not is_id and name not in loans.texts and len(loans):
+        raise unknown_field(loans, "filter", name)
+    cells, label = loans.ids if is_id else loans.texts.get(name, []), name[:100]
+    bounded = condition.min is not None or condition.max is not None
+    if is_id and not bounded:
+        return _compare_texts(cells, label, condition, lambda cell: listing_key(str(cell).strip()))
+    listed = [*(condition.among or ()), *(condition.not_in or ())]
+    if not bounded and any(math.isnan(_number(cell)) for cell in listed):
+        return _compare_texts(cells, label, condition, lambda cell: str(cell).strip().casefold())
+
+    def parse(cell: Cell) -> float:
+        if math.isnan(value := _number(cell)):
+            raise _invalid(
+                label, f"has {cell!r:.40}, where it needs a plain number in the listings' own unit."
+            )
+        return value
+
+    return _compare_numbers(np.array([_number(cell) for cell in cells]), parse, label, condition)
+
+
+def _compare_numbers(
+    values: Floats, parse: Callable[[Cell], float], label: str, condition: Condition, order: str = ""
+) -> tuple[Bools, Bools]:
+    lowest = -np.inf if condition.min is None else parse(condition.min)
+    highest = np.inf if condition.max is None else parse(condition.max)
+    if lowest > highest:
+        raise _invalid(label, f"has its min, {condition.min!r}, past its max, {condition.max!r}.{order}")
     # Rounded, so that 10.65% read from a spreadsheet's 0.1065 still equals 10.65.
-    values = loans[field.name].round(9)
+    values = values.round(9)
     passes = (values >= np.round(lowest, 9)) & (values <= np.round(highest, 9))
     for cells, wanted in ((condition.among, True), (condition.not_in, False)):
         if cells is not None:
-            passes &= np.isin(values, np.round([_stored_value(field, where, c) for c in cells], 9)) == wanted
+            passes &= np.isin(values, np.round([parse(cell) for cell in cells], 9)) == wanted
     return ~np.isnan(values), passes
 
 
-def _text(loans: Loans, field: Field, where: str, condition: Condition) -> tuple[Bools, Bools]:
-    """Compare whole texts, in any letter case."""
-    texts = [(text or "").strip().casefold() for text in loans.texts.get(field.name, [None] * len(loans))]
+def _compare_texts(
+    cells: Sequence[str | None], label: str, condition: Condition, key: Callable[[Cell], str] | None = None
+) -> tuple[Bools, Bools]:
+    """Compare whole texts. Without a `key` they must be given as text, and match in any letter case."""
+    if condition.min is not None or condition.max is not None:
+        raise _invalid(label, "has min or max, but its values have no order. Use in or not_in.")
+    if key is None and not all(
+        isinstance(cell, str) for cell in [*(condition.among or ()), *(condition.not_in or ())]
+    ):
+        raise _invalid(label, "compares text, so write its values in quotes.")
+    key = key or (lambda cell: str(cell).strip().casefold())
+    texts = [key(cell or "") for cell in cells]
     passes = np.ones(len(texts), dtype=bool)
-    for cells, wanted in ((condition.among, True), (condition.not_in, False)):
-        if cells is not None:
-            if not all(isinstance(cell, str) for cell in cells):
-                raise InputError(f"{where}: its values are text, so write them in quotes.")
-            listed = {str(cell).strip().casefold() for cell in cells}
-            passes &= np.array([(text in listed) == wanted for text in texts], dtype=bool)
+    for listed, wanted in ((condition.among, True), (condition.not_in, False)):
+        if listed is not None:
+            keys = set(map(key, listed))
+            passes &= np.array([(text in keys) == wanted for text in texts], dtype=bool)
     return np.array([text != "" for text in texts], dtype=bool), passes
 
 
-@dataclass(frozen=True)
-class Groups:
-    """A group is the loans with one value of one limited field."""
-
-    of_loan: Ints  # [loan, limited field]
-    notes: Ints  # [group]: how many more it may take
-    names: list[str]  # [group]: "term 60 (30%)"
-    unknown: list[tuple[Bools, str]]  # the loans that a limit cannot place, and why
-    warnings: list[str]
+def _number(cell: Cell | None) -> float:
+    try:
+        return float(str(cell))
+    except ValueError:
+        return math.nan
 
 
-def limit_groups(loans: Loans, options: PortfolioOptions, holdings: Holdings | None) -> Groups:
-    """Turn shares of the budget plus holdings into the notes that each group may still take."""
-    of_loan = np.zeros((len(loans), len(options.limits)), dtype=np.int64)
-    notes, names, unknown, warnings = list[int](), list[str](), list[tuple[Bools, str]](), list[str]()
-    owned = np.zeros(0) if holdings is None else holdings.dollars
-    whole = options.budget + owned.sum()
-    for index, (name, limit) in enumerate(options.limits.items()):
-        field, where = _named_field(loans, "limits", name), f"limits.{name}"
-        if not field.choices and field.name != loans.layout.roles["term"]:
-            raise InputError(f"{where}: a limit needs a field with labels, such as grade, term or state.")
-        if limit == {}:
-            raise InputError(f"{where} is empty. Give one share for every value, or shares by value.")
-        by_value: dict[float, float] = {}
-        for label, share in limit.items() if isinstance(limit, dict) else ():
-            value = _stored_value(field, where, label)
-            by_value[value] = min(share, by_value.get(value, 1.0))
-
-        values = loans[field.name]
-        owned_values = np.zeros(0) if holdings is None else holdings.loans[field.name]
-        unknown.append((np.isnan(values), f"Its {name} is unknown, so the limit cannot place it."))
-        if unplaced := owned[np.isnan(owned_values)].sum():
-            warnings.append(
-                f"${unplaced:,.2f} of holdings have no {name}. They count in the total but under no {name} "
-                "limit, so the true shares may be higher."
-            )
-        present = np.unique(np.concatenate([values, owned_values]))
-        present = present[~np.isnan(present)]
-        if len(loans) and not field.choices:  # any number passes for a term, so a slip would go unseen
-            absent = sorted(by_value.keys() - set(present.tolist()))
-            warnings += [f"No listing has {name} {value:g}, so its limit does nothing." for value in absent]
-        of_loan[:, index] = len(notes) + np.searchsorted(present, values)
-        for value in present.tolist():
-            share = by_value.get(value, 1.0) if isinstance(limit, dict) else limit
-            held = owned[owned_values == value].sum()
-            label = field.choices[int(value)] if field.choices else f"{value:g}"
-            names.append(f"{name} {label} ({share * 100:.4g}%)")
-            notes.append(max(0, int((share * whole - held) / NOTE + 1e-9)))
-            if held > share * whole + 0.005:
-                warnings.append(
-                    f"The limit on {names[-1]} cannot be met: holdings alone are {held / whole:.1%}. "
-                    "Nothing more is bought there."
-                )
-    return Groups(of_loan, np.array(notes, dtype=np.int64), names, unknown, warnings)
+def _invalid(label: str, fault: str) -> InputError:
+    return InputError(f"The filter on the {label} {fault}", code="invalid_filter")

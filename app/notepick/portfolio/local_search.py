@@ -1,122 +1,149 @@
-"""Local search: improve a whole-note portfolio on its true objective, by moving one note at a time."""
+"""Local search: improve an order on its true objective, by moving one note or whole loan at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from notepick.numeric import Floats, Ints, compiled
-from notepick.portfolio.constraints import Constraints, fill, slack
-from notepick.risk.factors import Moments, covariances
-from notepick.risk.simulation import random_bits
+from notepick.portfolio.constraints import Constraints
+from notepick.risk.factors import Moments, Position
 
-SHARPE, MEAN_VARIANCE, CAPPED_VARIANCE = range(3)
+SHARPE, MEAN_VARIANCE, CAPPED_VOLATILITY = range(3)
 
 # Work is counted in moves tried, not in time, so that the answer is the same on every machine.
-MAX_WORK = 50_000_000
+MAX_WORK = 10_000_000
 RESTART_WORK = 200_000
-MAX_RESTARTS = 300
+WORK_OF_A_RESTART = 1500
 
 
 class Objective(NamedTuple):
-    """The Sharpe ratio; the mean traded against the variance; or the mean, with the variance capped."""
+    """The Sharpe ratio; the mean traded against the variance; or the mean, with the volatility capped."""
 
     kind: int
     of_mean: float = 1.0
-    of_variance: float = 0.0  # its weight in a trade-off, or its cap
+    of_variance: float = 0.0
+    max_volatility: float = 0.0
 
 
-@compiled
-def _value(objective: Objective, mean: float, variance: float) -> float:
+class Problem(NamedTuple):
+    """An order to be added to what is `held`. It must invest at least `least` units."""
+
+    moments: Moments
+    constraints: Constraints
+    held: Position
+    least: int
+
+    def take(self, rows: Ints) -> "Problem":
+        return self._replace(moments=self.moments.take(rows), constraints=self.constraints.take(rows))
+
+    def account(self, units: Floats | Ints) -> Position:
+        return self.held.plus(self.moments, units)
+
+    def evaluate(self, objective: Objective, units: Floats | Ints) -> float:
+        """Evaluate the objective on the whole account. Higher is better."""
+        account = self.account(units)
+        return _value(objective, account.mean, account.variance, account.amount)
+
+    def improve(self, objective: Objective, start: Ints, restarts: bool) -> Ints:
+        """Climb from `start` until no single move helps.
+
+        In a small problem limits can block every single move, so with `restarts` a few notes are replaced at
+        random and the climb is repeated. A large problem spends its allowance on the first climb.
+        """
+        moments, constraints, random = self.moments, self.constraints, np.random.default_rng(0)
+        variances, work = moments.variances(), 0
+        best, trial, highest = start, start.copy(), self.evaluate(objective, start)
+        by_ratio = np.argsort(-moments.mean / np.sqrt(variances))
+        while True:
+            if (invested := int(trial.sum())) >= self.least:
+                account = self.account(trial)
+                state = (account.mean, account.variance, account.amount)
+                bounds = (self.least - invested, constraints.total - invested)
+                arrays = (variances, moments.covariances(trial, account), constraints.slack(trial), trial)
+                work += _climb(objective, moments, constraints, *arrays, *state, *bounds)
+                if trial.sum() < constraints.total:  # whole loans differ in size, so another may fit now
+                    trial = constraints.fill(trial, by_ratio)
+                if (value := self.evaluate(objective, trial)) > highest:
+                    best, highest = trial, value
+            work += WORK_OF_A_RESTART
+            if not restarts or work > RESTART_WORK:
+                return best
+            trial, sold = best.copy(), random.permutation(np.flatnonzero(best))[: random.integers(2, 6)]
+            trial[sold] -= constraints.lots[sold]
+            trial = constraints.fill(trial, random.permutation(len(best)))
+
+
+@register_jitable
+def _value(objective: Objective, mean: float, variance: float, amount: float) -> float:
     if objective.kind == SHARPE:
         return mean * mean / variance
     if objective.kind == MEAN_VARIANCE:
         return objective.of_mean * mean - objective.of_variance * variance
-    return mean if variance <= objective.of_variance else -variance
+    return mean if variance <= (objective.max_volatility * amount) ** 2 else -variance / amount**2
 
 
-@compiled
-def evaluate(objective: Objective, moments: Moments, notes: Ints) -> float:
-    """Evaluate the objective on the mean and the variance of the notes' sum. Higher is better."""
-    held = notes.astype(np.float64)
-    return _value(objective, (moments.mean * held).sum(), (covariances(moments, held) * held).sum())
-
-
-@compiled
-def improve(
-    objective: Objective, moments: Moments, variances: Floats, constraints: Constraints, start: Ints
-) -> Ints:
-    """Run iterated local search. In a small problem limits can block every single move, so
-    replace a few notes at random and climb again. A large one spends its allowance on the first climb."""
-    best = start.copy()
-    work = _climb(objective, moments, variances, constraints, best)
-    for restart in range(MAX_RESTARTS):
-        if work > RESTART_WORK:
-            break
-        trial = best.copy()
-        for loan in _shuffled(np.flatnonzero(best), 2 * restart)[: 2 + restart % 4]:
-            trial[loan] -= 1
-        trial = fill(constraints, trial, _shuffled(np.arange(len(best)), 2 * restart + 1))
-        work += 20 * len(best)
-        if trial.sum() == constraints.total:
-            work += _climb(objective, moments, variances, constraints, trial)
-            if evaluate(objective, moments, trial) > evaluate(objective, moments, best):
-                best[:] = trial
-    return best
-
-
-@compiled
-def _shuffled(loans: Ints, seed: int) -> Ints:
-    for place in range(1, len(loans)):
-        other = np.int64(random_bits(np.uint64(seed * 2**32 + place)) % np.uint64(place + 1))
-        loans[place], loans[other] = loans[other], loans[place]
-    return loans
+@register_jitable
+def _systematic_covariance(moments: Moments, i: int, j: int) -> float:
+    shared = moments.cluster_covariance[moments.cluster[i], moments.cluster[j]]
+    return float(
+        moments.loading[i] * moments.loading[j] * (shared + moments.model_risk[i] * moments.model_risk[j])
+    )
 
 
 @compiled
 def _climb(
-    objective: Objective, moments: Moments, variances: Floats, constraints: Constraints, notes: Ints
+    objective: Objective,
+    moments: Moments,
+    constraints: Constraints,
+    variances: Floats,
+    covariances: Floats,
+    slack: Ints,
+    units: Ints,
+    mean: float,
+    variance: float,
+    amount: float,
+    least_change: int,
+    most_change: int,
 ) -> int:
-    """Move each held note to its best other loan until no move helps. Changes `notes`; returns the work."""
-    mean, _, loading, model_risk, cluster, covariance = moments
-    left, values = slack(constraints, notes), np.empty(len(notes))
-    work, seller, unmoved, moved = 0, 0, 0, True
-    while unmoved < len(notes) and work < MAX_WORK:
-        if moved:
-            held = notes.astype(np.float64)
-            with_all = covariances(moments, held)
-            total, variance = (mean * held).sum(), (with_all * held).sum()
-            now, moved = _value(objective, total, variance), False
-            work += 4 * len(notes)
-        if notes[seller] > 0:
-            rest_mean, rest_variance = (
-                total - mean[seller],
-                variance - 2 * with_all[seller] + variances[seller],
-            )
-            shared, twice, exposure = covariance[cluster[seller]], 2 * loading[seller], model_risk[seller]
-            for loan in range(len(notes)):
-                between = (
-                    twice * loading[loan] * (shared[np.uint64(cluster[loan])] + exposure * model_risk[loan])
+    """Move a lot of each held loan to its best other loan until no move helps. Returns the work done.
+
+    `covariances` are each loan's with the account, whose `mean`, `variance` and `amount` follow. All the
+    moves together may change the amount invested by `least_change` to `most_change`.
+    """
+    caps, lots, groups, count = constraints.caps, constraints.lots, constraints.groups, len(units)
+    work = seller = unmoved = change = 0
+    while unmoved < count and work < MAX_WORK:
+        buyer, sold = seller, lots[seller]
+        if units[seller] > 0:
+            now = _value(objective, mean, variance, amount)
+            highest, rest_mean = now + 1e-11 * abs(now), mean - sold * moments.mean[seller]
+            rest_variance = variance + sold * (sold * variances[seller] - 2 * covariances[seller])
+            for field in range(groups.shape[1]):
+                slack[groups[seller, field]] += sold
+            for loan in range(count):
+                lot = lots[loan]
+                with_rest = covariances[loan] - sold * _systematic_covariance(moments, seller, loan)
+                new_variance = rest_variance + lot * (lot * variances[loan] + 2 * with_rest)
+                value = _value(
+                    objective, rest_mean + lot * moments.mean[loan], new_variance, amount + lot - sold
                 )
-                new_variance = rest_variance + 2 * with_all[loan] + variances[loan] - between
-                values[loan] = _value(objective, rest_mean + mean[loan], new_variance)
-            for group in constraints.groups[seller]:
-                left[group] += 1
-            buyer, highest = seller, now + 1e-11 * abs(now)
-            for loan in range(len(notes)):
-                if values[loan] > highest and loan != seller and _fits(constraints, notes, left, loan):
-                    buyer, highest = loan, values[loan]
-            for group in constraints.groups[buyer]:
-                left[group] -= 1
-            notes[seller] -= 1
-            notes[buyer] += 1
-            work, moved = work + len(notes), buyer != seller
-        seller, unmoved = (seller + 1) % len(notes), 0 if moved else unmoved + 1
+                if value > highest and loan != seller and units[loan] < caps[loan]:
+                    fits = least_change <= change + lot - sold <= most_change
+                    for field in range(groups.shape[1]):
+                        fits &= slack[groups[loan, field]] >= lot
+                    if fits:
+                        buyer, highest, variance = loan, value, new_variance
+            for field in range(groups.shape[1]):
+                slack[groups[buyer, field]] -= lots[buyer]
+            work += count
+        if buyer != seller:
+            for moved, step in ((seller, -sold), (buyer, lots[buyer])):
+                for loan in range(count):
+                    covariances[loan] += step * _systematic_covariance(moments, moved, loan)
+                covariances[moved] += step * moments.specific_variance[moved]
+                units[moved] += step
+                mean, amount, change = mean + step * moments.mean[moved], amount + step, change + step
+            work += 2 * count
+        seller, unmoved = (seller + 1) % count, unmoved + 1 if buyer == seller else 0
     return work
-
-
-@compiled
-def _fits(constraints: Constraints, notes: Ints, left: Ints, loan: int) -> bool:
-    fits = notes[loan] < constraints.caps[loan]
-    for field in range(constraints.groups.shape[1]):
-        fits &= left[constraints.groups[loan, field]] > 0
-    return bool(fits)

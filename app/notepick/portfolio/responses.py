@@ -1,119 +1,183 @@
 """Listings and options to the responses of `POST /v1/portfolio` and `POST /v1/simulate`."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from notepick.errors import InputError
-from notepick.ingest import Holdings
+from notepick.errors import InputError, Message
 from notepick.loans.cashflows import Outcomes, expected_flows
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import annual_irr
-from notepick.numeric import Bools, Floats
-from notepick.portfolio.selection import Exclusions, Selection, select
-from notepick.risk.factors import Moments, Pool, loan_moments, mean_and_volatility
-from notepick.risk.simulation import hazard_multiplier, simulate
+from notepick.money import format_money
+from notepick.numeric import Floats, Ints
+from notepick.portfolio.holdings import Held, listing_key, read_bids
+from notepick.portfolio.selection import Selection, because, counted, select
+from notepick.risk.factors import Moments, Pool, Position, loan_moments
+from notepick.risk.simulation import hazard_multiplier, simulate_paths, summarise
 from notepick.schemas.portfolio import (
+    Account,
+    AccountState,
     Allocation,
+    Alternative,
+    AssumptionsUsed,
     EqualWeight,
+    LeftOut,
     PathOptions,
     Performance,
     PortfolioOptions,
     PortfolioResponse,
     SimulateOptions,
     SimulateResponse,
-    Skipped,
 )
+from notepick.schemas.score import Assumptions
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.scorer import Assessment, Scorer
 
 # Over many loans nearly all the risk is the market's, which is sampled evenly, so fewer paths serve as well.
-EQUAL_WEIGHT_DRAWS = 2_000_000
-EQUAL_WEIGHT_PATHS = 1000
+COMPARISON_DRAWS = 2_000_000
+COMPARISON_PATHS = 1000
+
+CONCENTRATED = 0.2  # of an account in one loan, from which a percentile can hide what a default would do
+
+UNSCORED = Message("not_scored", "It cannot be scored.")
 
 
 def build_portfolio(
-    scorer: Scorer, listings: Listings, holdings: Holdings | None, options: PortfolioOptions, id: str
+    scorer: Scorer,
+    listings: Listings,
+    holdings: Held | None,
+    options: PortfolioOptions,
+    id: str,
+    recorded: Callable[[list[str]], Loans] | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> PortfolioResponse:
-    """Choose what to buy, and simulate it beside equal weighting."""
-    loans = listings.loans
+    """Choose what to buy, and simulate it beside equal weighting and within the whole account.
+
+    `recorded` finds earlier listings by id, for pending bids on loans that are no longer listed.
+    `checkpoint` is called between steps, and may raise to abandon the work.
+    """
+    loans, layout, rows = listings.loans, listings.loans.layout, listings.valid_rows
     hazard_multiplier(scorer.bundle.risk, options)  # refuses a missing scenario even if nothing is bought
-    policy = None
-    if options.beta or options.precision:
-        policy = scorer.policy(options.model, options.beta, options.precision)
-    assessment = scorer.assess(loans, options.model)
+    held, bids = holdings or Held.nothing(layout), read_bids(options.pending, scorer.platform)
+    if bids:
+        held = held.with_bids(bids, [loans, recorded(list(bids))] if recorded else [loans], scorer, options)
     selection = select(
-        loans, scorer, options, holdings, assessment=assessment, unorderable=_unorderable(loans)
+        loans, scorer, options, held, unbuyable=_unbuyable(listings, rows), checkpoint=checkpoint
     )
-    amounts, outcomes = selection.amounts, assessment.outcomes
-    allocations, invested = _allocations(listings, assessment, amounts), float(amounts.sum())
-    response = PortfolioResponse(
+    amounts, assessment, moments = selection.amounts, selection.assessment, selection.moments
+    allocations, invested = _allocations(listings, rows, assessment, amounts), round(float(amounts.sum()), 2)
+    left_out = [(UNSCORED, len(listings.errors))] * bool(listings.errors) + selection.unavailable
+    warnings = [
+        *_left_out_warning(left_out, len(listings.ids)),
+        *_concentration_warning(assessment.outcomes, amounts, float(held.amounts.sum()), layout.currency),
+        *_scoring_warnings(scorer, listings, rows, assessment, amounts),
+        *held.warnings,
+        *selection.warnings,
+        *_unforecast_warning(held),
+    ]
+    used = {
+        "max_per_loan": selection.max_per_loan,
+        "max_loan_share": options.max_loan_share or layout.max_loan_share,
+        "pending": [{"id": key, "amount": amount} for key, amount in bids.items()],
+    }
+    has_policy = options.beta or options.precision
+    fields: dict[str, Any] = {}
+    if invested:
+        checkpoint()
+        fields = _figures(selection.pool, moments, amounts, options)
+        checkpoint()
+        fields["equal_weight"] = _equal_weight(selection, invested, options)
+    held_cash = _expected_cash(held.forecasts)
+    if options.frontier:
+        fields["frontier"] = [
+            _performance(
+                selection.held.plus(moments, point), _expected_cash([(selection.pool, point)], held_cash)
+            )
+            for point in selection.frontier
+        ]
+    if (other := selection.alternative) is not None:
+        fields["alternative"] = Alternative(
+            objective="max_return" if options.objective == "max_sharpe" else "max_sharpe",
+            invested=round(float(other.sum()), 2),
+            allocations=_allocations(listings, rows, assessment, other),
+            **_figures(selection.pool, moments, other, options),
+        )
+    if holdings is not None or options.pending:
+        checkpoint()
+        fields["account"] = _account(loans, selection, held, held_cash, options)
+    return PortfolioResponse(
         id=id,
         model=scorer.reference(options.model),
-        options=options.model_copy(update={"max_per_loan": selection.max_per_loan}),
-        policy=policy,
-        warnings=[
-            *_warnings(scorer, listings, assessment, amounts),
-            *(holdings.warnings if holdings else ()),
-            *selection.warnings,
-        ],
+        options=options.model_copy(update=used),
+        policy=scorer.policy(options.model, options.beta, options.precision) if has_policy else None,
+        assumptions=_assumptions(options, assessment.outcomes, amounts),
+        currency=layout.currency,
+        warnings=list(warnings),
+        warning_codes=[warning.code for warning in warnings],
+        left_out=[LeftOut(listings=count, reason=reason, code=reason.code) for reason, count in left_out],
         allocations=allocations,
         invested=invested,
         cash=round(options.budget - invested, 2) + 0.0,
         cash_reason=selection.cash_reason,
-        mix=_mix(loans, amounts),
-        orders=scorer.platform.order_bodies([(item.id, int(item.amount)) for item in allocations]),
-        skipped=_skipped(listings, selection),
+        cash_reason_code=selection.cash_reason.code if selection.cash_reason else None,
+        mix=_mix([(loans, amounts)]),
+        limits=selection.limits.use(amounts),
+        orders=scorer.platform.order_bodies([(item.id, item.amount) for item in allocations]),
+        skipped=_skipped(listings, rows, selection),
+        **fields,
     )
-    if options.frontier:
-        response.frontier = [_performance(outcomes, selection.moments, point) for point in selection.frontier]
-    if not invested:
-        return response
-    response.simulation, count = simulate(selection.pool, amounts, options), int(selection.offered.sum())
-    even = selection.offered * (invested / count)
-    paths = min(options.paths, max(EQUAL_WEIGHT_PATHS, EQUAL_WEIGHT_DRAWS // count))
-    response.equal_weight = EqualWeight(
-        loans=count,
-        simulation=simulate(selection.pool, even, options.model_copy(update={"paths": paths})),
-        **dict(_performance(outcomes, selection.moments, even)),
-    )
-    return response.model_copy(update=dict(_performance(outcomes, selection.moments, amounts)))
 
 
 def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOptions) -> SimulateResponse:
     """Simulate amounts that the caller chose."""
-    loans, amounts = listings.loans, _amounts(listings, options)
-    assessment = scorer.assess(loans, options.model)
+    loans, rows = listings.loans, listings.valid_rows
+    amounts, currency = _amounts(listings, rows, options), loans.layout.currency
+    assessment = scorer.assess(loans, options.model, options.assumptions)
     pool = Pool.of(loans, assessment.outcomes, scorer.bundle.risk)
+    moments = loan_moments(pool, options.risk_free_rate)
+    warnings = [
+        *_concentration_warning(pool.outcomes, amounts, 0.0, currency),
+        *_scoring_warnings(scorer, listings, rows, assessment, amounts),
+    ]
     return SimulateResponse(
         model=scorer.reference(options.model),
         options=PathOptions(**{name: getattr(options, name) for name in PathOptions.model_fields}),
-        warnings=_warnings(scorer, listings, assessment, amounts),
-        allocations=_allocations(listings, assessment, amounts),
+        assumptions=_assumptions(options, pool.outcomes, amounts),
+        currency=currency,
+        warnings=list(warnings),
+        warning_codes=[warning.code for warning in warnings],
+        allocations=_allocations(listings, rows, assessment, amounts),
         invested=round(float(amounts.sum()), 2),
-        mix=_mix(loans, amounts),
-        simulation=simulate(pool, amounts, options),
-        **dict(_performance(pool.outcomes, loan_moments(pool, options.risk_free_rate), amounts)),
+        mix=_mix([(loans, amounts)]),
+        **_figures(pool, moments, amounts, options),
     )
 
 
-def _unorderable(loans: Loans) -> Exclusions:
-    # An order gives an id as a number, so leading zeros do not make it another.
-    first = {name.lstrip("0"): index for index, name in reversed(list(enumerate(loans.ids))) if name}
-    repeated: Bools = np.ones(len(loans), dtype=bool)
-    repeated[list(first.values())] = False
-    yield np.array([name is None for name in loans.ids], dtype=bool), "It has no id, so it cannot be ordered."
-    yield repeated, "An earlier listing has the same id."
+def _unbuyable(listings: Listings, rows: list[int]) -> Iterator[tuple[Ints, Message]]:
+    """Group the valid listings that reading ruled out, and add those that an order could not name."""
+    by_reason: dict[Message, list[int]] = {}
+    for row, message in getattr(listings, "unbuyable", {}).items():
+        by_reason.setdefault(message, []).append(row)
+    for message, ruled_out in by_reason.items():
+        yield np.searchsorted(rows, ruled_out), message
+    keys = [id and listing_key(id) for id in listings.loans.ids]
+    yield (
+        np.flatnonzero([not key for key in keys]),
+        Message("no_id", "It has no id, so it cannot be ordered."),
+    )
+    first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    repeated = np.delete(np.arange(len(keys)), list(first.values()))
+    yield repeated, Message("repeated_listing", "An earlier listing has the same id.")
 
 
-def _amounts(listings: Listings, options: SimulateOptions) -> Floats:
+def _amounts(listings: Listings, rows: list[int], options: SimulateOptions) -> Floats:
     """Match amounts to valid listings. A listing's own id wins over another's row number, then the first."""
     own = listings.loans.ids
-    named = sorted(
-        enumerate(listings.valid_rows), key=lambda pair: (own[pair[0]] is None, pair), reverse=True
-    )
+    named = sorted(enumerate(rows), key=lambda pair: (own[pair[0]] is None, pair), reverse=True)
     indices = {listings.ids[row]: index for index, row in named}
     amounts = np.zeros(len(own))
     for allocation in options.allocations:
@@ -121,59 +185,192 @@ def _amounts(listings: Listings, options: SimulateOptions) -> Floats:
         if name not in indices:
             errors = [error.message for row, error in listings.errors.items() if listings.ids[row] == name]
             cause = f"cannot be scored: {errors[0]}" if errors else "is not among the listings."
-            raise InputError(f"allocations: {name[:100]!r} {cause}")
+            raise InputError(f"The loan {name[:100]!r} {cause}", code="invalid_allocation")
         if amounts[indices[name]]:
-            raise InputError(f"allocations: {name[:100]!r} is there twice. Give it item amount.")
+            raise InputError(
+                f"The loan {name[:100]!r} is given twice. Give it one amount.", code="invalid_allocation"
+            )
         amounts[indices[name]] = allocation.amount
     return amounts
 
 
-def _performance(outcomes: Outcomes, moments: Moments, amounts: Floats) -> Performance:
-    held = np.flatnonzero(amounts)
-    flows = amounts[held] @ expected_flows(outcomes.take(held)) / amounts.sum()
-    mean, volatility = mean_and_volatility(moments, amounts)
-    irr = float(annual_irr(flows[None])[0])
+def _expected_cash(parts: Sequence[tuple[Pool, Floats]], start: Floats | None = None) -> Floats:
+    """Add up the cash expected by month from amounts in loans."""
+    total = np.zeros(0) if start is None else start
+    for pool, amounts in parts:
+        rows = np.flatnonzero(amounts)
+        cash = amounts[rows] @ expected_flows(pool.outcomes.take(rows))
+        total, shorter = (cash, total) if len(cash) >= len(total) else (total.copy(), cash)
+        total[: len(shorter)] += shorter
+    return total
+
+
+def _performance(position: Position, expected_cash: Floats) -> Performance:
+    mean, volatility = position.per_unit()
     return Performance(
-        expected_return=irr, excess_return=mean, volatility=volatility, sharpe=mean / volatility
+        expected_return=float(annual_irr(expected_cash[None] / position.amount)[0]),
+        excess_return=mean,
+        volatility=volatility,
+        sharpe=mean / volatility,
+        expected_profit=round(expected_cash.sum() - position.amount, 2),
     )
 
 
-def _allocations(listings: Listings, assessment: Assessment, amounts: Floats) -> list[Allocation]:
-    held, rows = np.flatnonzero(amounts), listings.valid_rows
-    loans = listings.loans.take(held)
+def _figures(pool: Pool, moments: Moments, amounts: Floats, options: PathOptions) -> dict[str, Any]:
+    """Compute the fields of `Performance`, and `simulation`, for amounts in new loans."""
+    paths, position = simulate_paths(pool, amounts, options), Position.empty(moments).plus(moments, amounts)
+    cash = _expected_cash([(pool, amounts)]) if options.stress else position.amount * paths.expected_cash
+    return {
+        **dict(_performance(position, cash)),
+        "simulation": summarise([(paths, position.amount)], pool.risk, options),
+    }
+
+
+def _assumptions(options: PathOptions, outcomes: Outcomes, amounts: Floats) -> AssumptionsUsed:
+    given, rows, fee = options.assumptions or Assumptions(), np.flatnonzero(amounts), outcomes.fee
+    early = outcomes.payoff[rows].sum(axis=1) - outcomes.payoff[rows, outcomes.term_months[rows] - 1]
+    return AssumptionsUsed(
+        default_multiplier=given.default_multiplier,
+        prepayment_multiplier=given.prepayment_multiplier,
+        prepayment_probability=np.average(early, weights=amounts[rows]) if len(rows) else None,
+        recovery_rate=outcomes.recovery_rate,
+        fee=fee.of_balance or fee.of_payments,
+        fee_basis="balance" if fee.of_balance else "payment",
+    )
+
+
+def _fewer_paths(options: PortfolioOptions, loans: int) -> PortfolioOptions:
+    paths = min(options.paths, max(COMPARISON_PATHS, COMPARISON_DRAWS // loans))
+    return options.model_copy(update={"paths": paths})
+
+
+def _equal_weight(selection: Selection, invested: float, options: PortfolioOptions) -> EqualWeight:
+    count, pool, moments = int(selection.offered.sum()), selection.pool, selection.moments
+    amounts = selection.offered * (invested / count)
+    return EqualWeight(loans=count, **_figures(pool, moments, amounts, _fewer_paths(options, count)))
+
+
+def _account(
+    loans: Loans, selection: Selection, held: Held, held_cash: Floats, options: PortfolioOptions
+) -> Account:
+    order = [(selection.pool, selection.amounts)] if selection.amounts.any() else []
+    parts, before, after = [*held.forecasts, *order], None, None
+    options = _fewer_paths(options, max(sum(int(np.count_nonzero(amounts)) for _, amounts in parts), 1))
+    drawn = [(simulate_paths(*part, options, stream), part[1].sum()) for stream, part in enumerate(parts)]
+
+    def state(position: Position, cash: Floats, count: int, mix: dict[str, float]) -> AccountState:
+        simulation = summarise(drawn[:count], selection.pool.risk, options)
+        figures = dict(_performance(position, cash))
+        return AccountState(amount=round(position.amount, 2), mix=mix, simulation=simulation, **figures)
+
+    if held.forecasts:
+        before = after = state(
+            selection.held, held_cash, len(held.forecasts), _mix([(held.loans, held.amounts)])
+        )
+    if order:
+        position = selection.held.plus(selection.moments, selection.amounts)
+        mix = _mix([(held.loans, held.amounts), (loans, selection.amounts)])
+        after = state(position, _expected_cash(order, held_cash), len(parts), mix)
+    return Account(
+        notes=held.notes,
+        outstanding=round(held.amounts[: held.notes].sum(), 2),
+        closed_notes=held.closed,
+        sold_notes=held.sold,
+        repeated_notes=held.repeated,
+        pending_bids=held.bids,
+        pending=round(held.amounts[held.notes :].sum(), 2),
+        before=before,
+        after=after,
+    )
+
+
+def _allocations(
+    listings: Listings, rows: list[int], assessment: Assessment, amounts: Floats
+) -> list[Allocation]:
+    bought = np.flatnonzero(amounts)
+    loans, rows = listings.loans.take(bought), [rows[index] for index in bought.tolist()]
+    grade = loans.layout.roles.get("sub_grade")
     columns = {
-        "id": [listings.ids[rows[index]] for index in held.tolist()],
-        "amount": amounts[held].tolist(),
+        "id": [listings.ids[row] for row in rows],
+        "amount": amounts[bought].tolist(),
         "annual_rate": loans.annual_rate.round(12).tolist(),
         "term_months": loans.term_months.tolist(),
-        "grade": loans.labels(loans.layout.roles["sub_grade"]),
-        "default_probability": assessment.default_probability[held].tolist(),
-        "expected_return": assessment.expected_return[held].tolist(),
+        "grade": loans.labels(grade) if grade else [None] * len(rows),
+        "default_probability": assessment.default_probability[bought].tolist(),
+        "expected_return": assessment.expected_return[bought].tolist(),
+        "row": rows,
     }
     return [Allocation(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
-def _mix(loans: Loans, amounts: Floats) -> dict[str, float]:
-    labels = (*loans.layout.column("grade").choices, "unknown")
-    dollars = np.bincount(np.nan_to_num(loans.role("grade"), nan=len(labels) - 1).astype(np.int64), amounts)
-    return {label: round(total, 2) for label, total in zip(labels, dollars.tolist(), strict=False) if total}
+def _mix(parts: Sequence[tuple[Loans, Floats]]) -> dict[str, float]:
+    layout = parts[0][0].layout
+    labels = (*(layout.column("grade").choices if "grade" in layout.roles else ()), "unknown")
+    grades = np.nan_to_num(np.concatenate([loans.role("grade") for loans, _ in parts]), nan=len(labels) - 1)
+    totals = np.bincount(
+        grades.astype(np.int64), np.concatenate([amounts for _, amounts in parts]), len(labels)
+    )
+    return {label: round(total, 2) for label, total in zip(labels, totals.tolist(), strict=True) if total}
 
 
-def _skipped(listings: Listings, selection: Selection) -> list[Skipped]:
-    reasons = dict(zip(listings.valid_rows, selection.reasons, strict=True))
+def _skipped(listings: Listings, rows: list[int], selection: Selection) -> list[Any]:
+    """List the skipped listings as dicts, which pydantic turns into models quicker than a loop would."""
+    shared = [{"reason": str(message), "code": message.code} for message in selection.reasons.messages]
+    indices = selection.reasons.indices.tolist()
+    reasons = {row: shared[index] for row, index in zip(rows, indices, strict=True) if index >= 0}
     for row, error in listings.errors.items():
-        reasons[row] = f"It cannot be scored: {f'{error.field}: ' if error.field else ''}{error.message}"
-    return [Skipped(id=name, reason=reasons[row]) for row, name in enumerate(listings.ids) if reasons[row]]
+        reasons[row] = {"reason": f"{UNSCORED} {error.message}", "code": UNSCORED.code}
+    return [{"id": listings.ids[row], **reasons[row]} for row in sorted(reasons)]
 
 
-def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amounts: Floats) -> list[str]:
+def _left_out_warning(left_out: list[tuple[Message, int]], listings: int) -> list[Message]:
+    if not left_out:
+        return []
+    total, commonest = sum(count for _, count in left_out), sorted(left_out, key=lambda pair: -pair[1])[:4]
+    causes = " ".join(because(count, "left out", reason) for reason, count in commonest)
+    text = f"{total:,} of {counted(listings, 'listing', 'listings')} could not be bought. {causes}"
+    return [Message("listings_left_out", text)]
+
+
+def _concentration_warning(outcomes: Outcomes, amounts: Floats, held: float, currency: str) -> list[Message]:
+    """Warn of a large loan. If its chance of default is under 5%, no 5% quantile shows the loss."""
+    if not amounts.any() or (share := amounts.max() / (amounts.sum() + held)) < CONCENTRATED:
+        return []
+    largest, amount = outcomes.take(np.array([amounts.argmax()])), float(amounts.max())
+    if (chance := largest.default.sum()) == 0:
+        return []
+    loss = (
+        1
+        - expected_flows(largest._replace(default=largest.default / chance, payoff=0 * largest.payoff)).sum()
+    )
+    average = f", and an average one {format_money(loss * amount, currency)}" if loss > 0 else ""
+    text = (
+        f"One loan holds {share:.0%} of your money, and its chance of default is {chance:.1%}. An early "
+        f"default loses most of its {format_money(amount, currency)}{average}. More loans spread that risk."
+    )
+    return [Message("few_loans", text)]
+
+
+def _unforecast_warning(held: Held) -> list[Message]:
+    if (rest := float(held.amounts.sum() - sum(amounts.sum() for _, amounts in held.forecasts))) < 0.005:
+        return []
+    text = (
+        f"The rate or term of {format_money(rest, held.loans.layout.currency)} of your notes and bids is "
+        "unknown. They count toward your caps and limits, but not in the account's return and risk."
+    )
+    return [Message("holdings_not_forecast", text)]
+
+
+def _scoring_warnings(
+    scorer: Scorer, listings: Listings, rows: list[int], assessment: Assessment, amounts: Floats
+) -> list[Message]:
     """List the request's warnings, then a digest of those that scoring gives the loans bought."""
-    held, rows = np.flatnonzero(amounts), listings.valid_rows
+    held = np.flatnonzero(amounts)
     terms = assessment.outcomes.term_months[held[assessment.extrapolated[held]]].tolist()
     extended = Counter(extrapolation_warning(scorer, term, accepted=True) for term in terms)
     found = [
-        *scorer.warnings(listings),
-        *(f"{n} of {len(held)} loans: {text}" for text, n in extended.items()),
+        *(Message(getattr(text, "code", "listings"), text) for text in scorer.warnings(listings)),
+        *(Message("extrapolated", f"{n} of {len(held)} loans: {text}") for text, n in extended.items()),
     ]
 
     states = state_rows(assessment.features.states[held])
@@ -183,8 +380,9 @@ def _warnings(scorer: Scorer, listings: Listings, assessment: Assessment, amount
         for index, state in zip(held.tolist(), states, strict=True)
     ]
     for text, count in Counter(chain.from_iterable(each)).most_common(1):
-        found.append(
+        digest = (
             f"{sum(map(bool, each))} of {len(held)} loans have warnings, which scoring lists. "
             f"The commonest, on {count}: {text}"
         )
+        found.append(Message("loan_warnings", digest))
     return found

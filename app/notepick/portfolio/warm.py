@@ -13,16 +13,9 @@ def warm_up(scorer: Scorer) -> None:
     """Build a small portfolio of made-up loans."""
     layout, ids = scorer.platform.layout, [str(row) for row in range(12)]
     loans = Loans(layout, ids, np.full((len(ids), len(layout.index)), np.nan), {})
-    loans.role("amount")[:] = 10_000
+    loans.role("amount")[:] = 400 * layout.note
     loans.role("term")[:] = scorer.bundle.timing.terms[0]
     loans.role("rate")[:] = np.linspace(0.06, 0.35, len(ids)) / layout.rate_unit
-    loans.role("grade")[:] = np.arange(len(ids)) % 3
-    options = PortfolioOptions(
-        budget=200,
-        limits={layout.roles["grade"]: 0.25, layout.roles["term"]: 1.0},
-        risk_free_rate=0.0,
-        paths=100,
-        stress=1.5,
-        extrapolate=True,
-    )
+    budget = (2000 if layout.whole_loans else 8) * layout.note
+    options = PortfolioOptions(budget=budget, risk_free_rate=0.0, paths=100, extrapolate=True)
     build_portfolio(scorer, Listings(ids, loans, {}, {}, [], {}), None, options, "warm-up")

@@ -9,7 +9,7 @@ from notepick.bundle.risk import ZIPS, Risk
 from notepick.loans.cashflows import Outcomes
 from notepick.loans.columns import Loans
 from notepick.loans.returns import excess_returns
-from notepick.numeric import Floats, Ints, compiled
+from notepick.numeric import Floats, Ints
 
 
 class Pool(NamedTuple):
@@ -48,6 +48,65 @@ class Moments(NamedTuple):
         mean, specific, loading, model_risk, cluster, covariance = self
         return Moments(mean[rows], specific[rows], loading[rows], model_risk[rows], cluster[rows], covariance)
 
+    def variances(self) -> Floats:
+        """Compute the covariance matrix's diagonal."""
+        shared = self.cluster_covariance.diagonal()[self.cluster] + self.model_risk**2
+        return np.asarray(self.specific_variance + self.loading**2 * shared)
+
+    def covariances(self, amounts: Floats | Ints | float, position: "Position") -> Floats:
+        """Compute each loan's covariance with a position, which holds these `amounts` of the loans."""
+        by_cluster = self.cluster_covariance @ position.on_clusters
+        shared = by_cluster[self.cluster] + self.model_risk * position.on_model
+        return np.asarray(self.specific_variance * amounts + self.loading * shared)
+
+
+class Position(NamedTuple):
+    """Amounts in loans, taken together as one asset. The mean and the variances are those of their sum."""
+
+    amount: float
+    mean: float
+    specific_variance: float
+    on_clusters: Floats  # its exposure to each cluster
+    on_model: float
+    cluster_covariance: Floats
+
+    @classmethod
+    def empty(cls, moments: Moments) -> "Position":
+        return cls(0.0, 0.0, 0.0, np.zeros(len(moments.cluster_covariance)), 0.0, moments.cluster_covariance)
+
+    def plus(self, moments: Moments, amounts: Floats | Ints) -> "Position":
+        """Add amounts in other loans."""
+        amounts = amounts.astype(np.float64)
+        exposures = amounts * moments.loading
+        return Position(
+            self.amount + float(amounts.sum()),
+            self.mean + float(amounts @ moments.mean),
+            self.specific_variance + float(amounts**2 @ moments.specific_variance),
+            self.on_clusters + np.bincount(moments.cluster, exposures, len(self.on_clusters)),
+            self.on_model + float(exposures @ moments.model_risk),
+            self.cluster_covariance,
+        )
+
+    def scaled(self, factor: float) -> "Position":
+        amount, mean, specific, on_clusters, on_model, covariance = self
+        return Position(
+            amount * factor,
+            mean * factor,
+            specific * factor**2,
+            on_clusters * factor,
+            on_model * factor,
+            covariance,
+        )
+
+    @property
+    def variance(self) -> float:
+        systematic = float(self.on_clusters @ self.cluster_covariance @ self.on_clusters) + self.on_model**2
+        return self.specific_variance + systematic
+
+    def per_unit(self) -> tuple[float, float]:
+        """Compute the mean excess return and its standard deviation, per unit invested."""
+        return self.mean / self.amount, self.variance**0.5 / self.amount
+
 
 def clusters_of(risk: Risk, loans: Loans) -> Ints:
     """Look up each loan's cluster by its zip code, or else its state, and its kind of home."""
@@ -79,11 +138,28 @@ def log_odds(probability: Floats) -> Floats:
 
 def loan_moments(pool: Pool, risk_free_rate: float) -> Moments:
     """Compute the moments of loans' linear yearly excess returns, in closed form."""
+    return _moments(pool, *excess_returns(pool.outcomes, risk_free_rate))
+
+
+def add_holdings(position: Position, pool: Pool, amounts: Floats, risk_free_rate: float) -> Position:
+    """Add loans of any age. Together their linear return is their net present value over their money-years.
+
+    Weighted by amount instead, a note about to default would count as losing its balance many times a year.
+    """
+    on_default, on_payoff = excess_returns(pool.outcomes, risk_free_rate)
+    # A default in the first month loses the same in every loan, so its return is inverse to the money-years.
+    money_years = amounts / on_default[:, 0]
+    return position.plus(
+        _moments(pool, on_default, on_payoff), money_years * (amounts.sum() / money_years.sum())
+    )
+
+
+def _moments(pool: Pool, on_default: Floats, on_payoff: Floats) -> Moments:
     outcomes, risk = pool.outcomes, pool.risk
-    on_default, on_payoff = excess_returns(outcomes, risk_free_rate)
     probability = outcomes.default.sum(axis=1)
     lost, repaid = np.vecdot(outcomes.default, on_default), np.vecdot(outcomes.payoff, on_payoff)
-    square = np.vecdot(outcomes.default, on_default**2) + np.vecdot(outcomes.payoff, on_payoff**2)
+    square = np.einsum("ij,ij,ij->i", outcomes.default, on_default, on_default)
+    square += np.einsum("ij,ij,ij->i", outcomes.payoff, on_payoff, on_payoff)
     # The loading is p(1 - p) times the gap between the mean returns with a default and without.
     mean, loading = lost + repaid, (1 - probability) * lost - probability * repaid
     # The other factors multiply the market's, so their variances grow by its second moment.
@@ -93,31 +169,3 @@ def loan_moments(pool: Pool, risk_free_rate: float) -> Moments:
     systematic = loading**2 * (covariance.diagonal()[pool.cluster] + model_risk**2)
     specific = np.maximum(square - mean**2 - systematic, 1e-10)
     return Moments(mean, specific, loading, model_risk, pool.cluster, covariance)
-
-
-def variances(moments: Moments) -> Floats:
-    """Compute the covariance matrix's diagonal."""
-    shared = moments.cluster_covariance.diagonal()[moments.cluster] + moments.model_risk**2
-    return np.asarray(moments.specific_variance + moments.loading**2 * shared)
-
-
-@compiled
-def covariances(moments: Moments, weights: Floats) -> Floats:
-    """Multiply the covariance matrix by the weights: each loan's covariance with the portfolio."""
-    _, specific, loading, model_risk, cluster, covariance = moments
-    on_clusters, on_model = np.zeros(len(covariance)), 0.0
-    for i in range(len(weights)):
-        on_clusters[cluster[i]] += weights[i] * loading[i]
-        on_model += weights[i] * loading[i] * model_risk[i]
-    by_cluster, result = (covariance * on_clusters).sum(axis=1), np.empty(len(weights))
-    for i in range(len(weights)):
-        result[i] = specific[i] * weights[i] + loading[i] * (
-            by_cluster[cluster[i]] + model_risk[i] * on_model
-        )
-    return result
-
-
-def mean_and_volatility(moments: Moments, amounts: Floats | Ints) -> tuple[float, float]:
-    """Compute a portfolio's mean excess return and its standard deviation, per unit invested."""
-    weights = amounts / amounts.sum()
-    return float(moments.mean @ weights), float(np.sqrt(weights @ covariances(moments, weights)))

@@ -4,6 +4,7 @@ A loan's life is settled by its ending: a default or a payoff, and the month. So
 instalments that stop, and the lump sums that come, in each month.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from notepick.loans.cashflows import RECOVERY_DELAY, Outcomes, expected_flows, s
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints, compiled
 from notepick.risk.factors import Pool
-from notepick.schemas.portfolio import Histogram, MonthlyCash, PathOptions, Simulation
+from notepick.schemas.portfolio import Histogram, MonthlyCash, PathOptions, Profit, Simulation
 
 MAX_DRAWS = 500_000_000  # paths × loans in one simulation
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
@@ -41,39 +42,62 @@ class Paths(NamedTuple):
 
 def simulate(pool: Pool, amounts: Floats, options: PathOptions) -> Simulation:
     """Simulate a portfolio's yearly IRR. There is an amount for each loan, and at least one is above zero."""
-    paths = simulate_paths(pool, amounts, options)
+    return summarise([(simulate_paths(pool, amounts, options), amounts.sum())], pool.risk, options)
+
+
+def summarise(parts: Sequence[tuple[Paths, float]], risk: Risk, options: PathOptions) -> Simulation:
+    """Describe the returns of one or more sums invested, whose paths were drawn with these options."""
+    paths, invested = parts[0][0], float(sum(amount for _, amount in parts))
+    if len(parts) > 1:
+        months = max(len(part.expected_cash) for part, _ in parts)
+        paths = Paths(np.zeros((options.paths, months), np.float32), np.zeros(months))
+        for (cash, expected_cash), amount in parts:
+            paths.cash[:, : len(expected_cash)] += np.float32(amount / invested) * cash
+            paths.expected_cash[: len(expected_cash)] += amount / invested * expected_cash
     returns = annual_irr(paths.cash)
-    ranked = np.sort(returns)
+    ranked, tail = np.sort(returns), round(TAIL * len(returns))
+    profits = invested * (np.sort(paths.cash.sum(axis=1)).astype(np.float64) - 1)
     return Simulation(
         paths=options.paths,
         seed=options.seed,
-        stress=hazard_multiplier(pool.risk, options),
+        stress=hazard_multiplier(risk, options),
+        expected_return=float(annual_irr(paths.expected_cash[None])[0]),
         mean=float(returns.mean()),
         standard_deviation=float(returns.std(ddof=1)),
         # Neighbouring paths have nearly the same market, so their differences hold all the sampling error.
         standard_error=float(np.sqrt(np.mean(np.diff(returns) ** 2) / 2 / len(returns))),
         quantiles=dict(zip(map(str, QUANTILES), np.quantile(ranked, QUANTILES).tolist(), strict=True)),
         loss_probability=float(np.mean(returns < 0)),
-        expected_shortfall=float(ranked[: round(TAIL * len(ranked))].mean()),
+        expected_shortfall=float(ranked[:tail].mean()),
+        profit=Profit(
+            expected=round(invested * (paths.expected_cash.sum() - 1), 2),
+            low=round(profits[tail], 2),
+            high=round(profits[-1 - tail], 2),
+            expected_shortfall=round(profits[:tail].mean(), 2),
+        ),
         histogram=_histogram(ranked),
-        cash_by_month=paths.cash_by_month(amounts.sum()),
+        cash_by_month=paths.cash_by_month(invested),
     )
 
 
-def simulate_paths(pool: Pool, amounts: Floats, options: PathOptions) -> Paths:
-    """Draw a portfolio's cash by month on each path, under the options' stress."""
+def simulate_paths(pool: Pool, amounts: Floats, options: PathOptions, stream: int = 0) -> Paths:
+    """Draw a portfolio's cash by month on each path, under the options' stress.
+
+    With one seed, all streams meet the same shocks but each has its own luck, so their cash can be added.
+    """
     held = np.flatnonzero(amounts)
     if len(held) * options.paths > MAX_DRAWS:
         raise TooLargeError(
-            f"{len(held):,} loans on {options.paths:,} paths pass the limit of {MAX_DRAWS:,} for "
-            f"paths × loans. Set paths to {MAX_DRAWS // len(held):,} or fewer."
+            f"{len(held):,} loans are too many to simulate on {options.paths:,} paths. "
+            f"Set paths to {MAX_DRAWS // len(held):,} or fewer.",
+            code="too_many_paths",
         )
     if len(held) < len(amounts):
         pool, amounts = pool.take(held), amounts[held]
     if (multiplier := hazard_multiplier(pool.risk, options)) is not None:
         pool = pool._replace(outcomes=stressed(pool.outcomes, multiplier))
     weights = amounts / amounts.sum()
-    cash = _draw_cash(pool, weights, options.paths, options.seed)
+    cash = _draw_cash(pool, weights, options.paths, options.seed, stream)
     return Paths(cash, (weights @ expected_flows(pool.outcomes))[: cash.shape[1]])
 
 
@@ -83,8 +107,9 @@ def hazard_multiplier(risk: Risk, options: PathOptions) -> float | None:
         return options.stress
     if risk.recession is None:
         raise InputError(
-            "This version has no recession scenario, which needs graded loans of 2007-2008 that did worse "
-            "than other years'. Give `stress` a multiplier of default hazards instead, such as 1.6."
+            "This version has no recession scenario. Give the stress as a multiple of the usual default rate "
+            "instead, such as 1.6.",
+            code="no_recession_scenario",
         )
     return risk.recession
 
@@ -107,7 +132,7 @@ def _histogram(ranked: Floats) -> Histogram:
     return Histogram(edges=edges.round(6).tolist(), shares=(counts / len(ranked)).tolist())
 
 
-def _draw_cash(pool: Pool, weights: Floats, paths: int, seed: int) -> Floats:
+def _draw_cash(pool: Pool, weights: Floats, paths: int, seed: int, stream: int) -> Floats:
     """Draw cash [path, month]. The market is stratified, which takes it out of the sampling error."""
     outcomes, risk, random = pool.outcomes, pool.risk, np.random.default_rng(seed)
     spread = np.sqrt(np.log1p(risk.market_volatility**2))
@@ -120,6 +145,7 @@ def _draw_cash(pool: Pool, weights: Floats, paths: int, seed: int) -> Floats:
         outcomes.default.sum(axis=1),
         random.integers(2**64, size=len(weights), dtype=np.uint64),
     )
+    keys += np.uint64(stream << 40)
     cash = np.zeros((paths, outcomes.term_months.max() + RECOVERY_DELAY), np.float32)
     for term in np.unique(outcomes.term_months).tolist():
         rows = np.flatnonzero(outcomes.term_months == term)

@@ -1,6 +1,7 @@
 """Building a portfolio, and simulating one that the caller chose."""
 
 from notepick.ingest import read_holdings
+from notepick.portfolio.holdings import held_notes
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions, SimulateResponse
 from notepick.services.records import Answer, Caller, make_record
@@ -13,7 +14,9 @@ def build(
 ) -> Answer[PortfolioResponse]:
     """Build a portfolio. It has a record even with the audit log off."""
     listings, scorer = read_payload(service, payload, options)
-    held = None if holdings is None else read_holdings(holdings, scorer.platform, service.limits)
+    held = None
+    if holdings is not None:
+        held = held_notes(read_holdings(holdings, scorer.platform, service.limits), scorer, options)
     answer = Answer(build_portfolio(scorer, listings, held, options, caller.request_id))
     answer.record = make_record("portfolio", caller, options, answer, payload, holdings)
     return answer

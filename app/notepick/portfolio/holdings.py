@@ -1,0 +1,166 @@
+"""What an account already holds: its notes, and its bids that are not yet notes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from notepick.errors import InputError, Message
+from notepick.ingest import Holdings
+from notepick.loans.columns import Layout, Loans
+from notepick.numeric import Floats
+from notepick.platforms.platform import Platform
+from notepick.risk.factors import Pool
+from notepick.schemas.portfolio import PortfolioOptions
+from notepick.scoring.scorer import Scorer
+
+MAX_BIDS = 100_000
+
+# The keys of LendingClub's and Prosper's order bodies and responses, and of a plain order.
+_LIST_KEYS = ("orders", "orderConfirmations", "bid_requests", "result")
+_ID_KEYS = ("loanId", "listing_id", "id")
+_AMOUNT_KEYS = ("requestedAmount", "bid_amount", "amount")
+_ORDER_KEYS = ("orderInstructId", "order_id")
+_ANSWER_KEYS = frozenset({"investedAmount", "bid_status", "bid_result", "bid_amount_placed"})
+_NOT_FAILED = (None, "", "NONE", "BID_SUCCEEDED", "PARTIAL_BID_SUCCEEDED")
+
+
+@dataclass(frozen=True)
+class Held:
+    """A row for each outstanding note, and then for each pending bid. The loans' ids are their listings'."""
+
+    loans: Loans  # NaN wherever nothing is known
+    amounts: Floats
+    forecasts: Sequence[tuple[Pool, Floats]] = ()  # the loans whose outcomes are known, with their amounts
+    bids: int = 0
+    warnings: Sequence[Message] = ()
+    # The notes that were read but are not held. A bid that became one of them is no longer pending.
+    former_ids: Sequence[str | None] = ()
+    closed: int = 0
+    sold: int = 0
+    repeated: int = 0
+
+    @classmethod
+    def of(cls, loans: Loans, outstanding: Floats, pool: Pool | None = None) -> "Held":
+        """Hold notes. Without `pool`, their outcomes from now, they count toward caps and limits alone."""
+        return cls(loans, outstanding, [(pool, outstanding)] if pool and outstanding.any() else [])
+
+    @classmethod
+    def nothing(cls, layout: Layout) -> "Held":
+        return cls(Loans(layout, [], np.zeros((0, len(layout.index))), {}), np.zeros(0))
+
+    @property
+    def notes(self) -> int:
+        return len(self.amounts) - self.bids
+
+    def with_bids(
+        self, bids: Mapping[str, float], sources: Sequence[Loans], scorer: Scorer, options: PortfolioOptions
+    ) -> "Held":
+        """Add the bids that are not yet notes, each with its listing from the first source that has it."""
+        issued = {listing_key(id) for id in (*self.loans.ids, *self.former_ids) if id}
+        left, parts, amounts = {key: amount for key, amount in bids.items() if key not in issued}, [], []
+        for source in sources if left else ():
+            rows = {key: row for row, id in enumerate(source.ids) if (key := listing_key(id or "")) in left}
+            parts.append(source.take(np.array(list(rows.values()), dtype=np.int64)))
+            amounts += [left.pop(key) for key in rows]
+        forecasts, layout = list(self.forecasts), self.loans.layout
+        if amounts:
+            known = Loans.joined(parts)
+            outcomes = scorer.assess(known, options.model, options.assumptions).outcomes
+            forecasts.append((Pool.of(known, outcomes, scorer.bundle.risk), np.array(amounts)))
+        unknown = Loans(layout, list(left), np.full((len(left), len(layout.index)), np.nan), {})
+        return replace(
+            self,
+            loans=Loans.joined([self.loans, *parts, unknown]),
+            amounts=np.concatenate([self.amounts, amounts, list(left.values())]),
+            forecasts=forecasts,
+            bids=len(amounts) + len(left),
+        )
+
+
+def held_notes(holdings: Holdings, scorer: Scorer, options: PortfolioOptions) -> Held:
+    """Keep the notes that are outstanding."""
+    warnings = [Message("holdings", text) for text in holdings.warnings]
+    return Held(holdings.loans, holdings.dollars, warnings=warnings)
+
+
+def listing_key(id: str) -> str:
+    """Spell an id as an order does: as a number if it can, so that leading zeros do not make it another."""
+    return id.lstrip("0") or "0" if id.isdigit() else id
+
+
+def read_bids(pending: Any, platform: Platform) -> dict[str, float]:
+    """Total the money that order bodies and order responses commit to each listing.
+
+    A response replaces the bodies before it, and any earlier response to the same order. A failed or expired
+    bid commits nothing, and a partial fill only what was placed.
+    """
+    own = platform.order
+    lists, ids, amounts = list(_LIST_KEYS), list(_ID_KEYS), list(_AMOUNT_KEYS)
+    if own is not None:
+        lists, ids, amounts = [own.list_key, *lists], [own.id_key, *ids], [own.amount_key, *amounts]
+    sent: dict[str, float] = {}
+    answered: dict[str, dict[str, float]] = {}
+    for count, (order, bid) in enumerate(_bids(pending, lists, ids)):
+        if count == MAX_BIDS:
+            raise InputError(f"There are more than {MAX_BIDS:,} pending bids.", code="invalid_pending")
+        id = _first(bid, ids)
+        if type(id) not in (int, str) or not str(id).strip():
+            raise InputError(
+                f"A pending bid's listing id, {id!r:.40}, is neither a whole number nor text.",
+                code="invalid_pending",
+            )
+        key, amount = listing_key(str(id).strip()), _money(_first(bid, amounts), id)
+        if _ANSWER_KEYS.isdisjoint(bid):
+            sent[key] = sent.get(key, 0.0) + amount
+        else:
+            sent[key] = 0.0
+            answered.setdefault(key, {})[order] = _placed(bid, amount, id)
+    totals = {key: max(amount, sum(answered.get(key, {}).values())) for key, amount in sent.items()}
+    return {key: round(amount, 2) for key, amount in totals.items() if amount >= 0.005}
+
+
+def _bids(
+    item: Any, lists: Sequence[str], ids: Sequence[str], order: str = "", depth: int = 0
+) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Find each bid, with its order's id, in a body, a response, a page of responses or a list of those."""
+    if isinstance(item, list) and depth < 8:
+        for part in item:
+            yield from _bids(part, lists, ids, order, depth + 1)
+    elif isinstance(item, dict) and not item.keys().isdisjoint(lists):
+        yield from _bids(_first(item, lists) or [], lists, ids, str(_first(item, _ORDER_KEYS)), depth + 1)
+    elif isinstance(item, dict) and not item.keys().isdisjoint(ids):
+        yield order, item
+    else:
+        raise InputError(
+            "The pending orders must be order bodies as Notepick gave them, or the platform's responses to "
+            "those. One of them is neither.",
+            code="invalid_pending",
+        )
+
+
+def _placed(bid: Mapping[str, Any], amount: float, id: object) -> float:
+    if bid.get("investedAmount") is not None:
+        return _money(bid["investedAmount"], id)
+    status = bid.get("bid_status")
+    if status == "EXPIRED" or (status != "INVESTED" and bid.get("bid_result") not in _NOT_FAILED):
+        return 0.0
+    return _money(bid.get("bid_amount_placed") or 0, id) or amount
+
+
+def _first(item: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    return next((item[key] for key in keys if key in item), None)
+
+
+def _money(value: Any, id: object) -> float:
+    try:
+        amount = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        amount = math.nan
+    if not 0 <= amount <= 1e9:
+        raise InputError(
+            f"The pending bid on listing {id!s:.40} has no usable amount.", code="invalid_pending"
+        )
+    return amount
