@@ -296,6 +296,7 @@ def _prosper_row(loan, as_of):
         "Term": loan.term, "LoanStatus": statuses.get(loan.state, "Current"),
         "ClosedDate": f"{_day(closed, 20)} 00:00:00" if loan.state in ("repaid", "charged off") else None,
         "BorrowerRate": f"{loan.rate / 100:.6f}"[1:], "ProsperRating (Alpha)": live["prosper_rating"],
+        "LenderYield": live["lender_yield"],
         "ProsperScore": live["prosper_score"], "ListingCategory (numeric)": live["listing_category_id"],
         "BorrowerState": loan.address, "Occupation": loan.job, "IsBorrowerHomeowner": live["has_mortgage"],
         "EmploymentStatus": "Full-time" if loan.job else "Other",

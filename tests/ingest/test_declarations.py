@@ -74,7 +74,7 @@ def test_orders_hold_each_listing_once_and_prospers_at_most_100():
     assert LENDINGCLUB.order_bodies([]) == PROSPER.order_bodies([]) == []
 
 
-@pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
+@pytest.mark.parametrize("platform", [LENDINGCLUB, PROSPER], ids=lambda platform: platform.name)
 def test_the_schema_accepts_the_apis_listings_and_requires_what_the_reader_does(platform):
     schema = listing_schema(platform)
     validator = jsonschema_rs.validator_for(schema)
@@ -86,7 +86,7 @@ def test_the_schema_accepts_the_apis_listings_and_requires_what_the_reader_does(
 
 
 def test_the_examples_read_cleanly():
-    for platform in PLATFORMS:
+    for platform in ("lendingclub", "prosper"):
         listings = read_listings((ROOT / f"examples/{platform}_listings.json").read_bytes(), platform)
         assert (len(listings.loans), listings.row_warnings) == (60, {})
     assert read_holdings((ROOT / "examples/lendingclub_notes.json").read_bytes(), LENDINGCLUB).ids

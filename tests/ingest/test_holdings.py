@@ -15,7 +15,7 @@ def holdings(value, platform="lendingclub"):
     return read_holdings(json.dumps(value).encode(), PLATFORMS[platform])
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("platform", ["lendingclub", "prosper"])
 def test_dollars_held_are_the_balances_of_the_running_notes(platform):
     truth = madeup.issued_loans(200, 0, platform, "2012-01", "2013-05", "2013-06")
     running = [loan for loan in truth if loan.state in ("current", "late")]

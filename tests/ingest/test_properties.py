@@ -23,7 +23,7 @@ TEXT = st.sampled_from(TRICKY) | st.text("0123456789.,-+e%$ /:<xDec", max_size=1
 SCALARS = TEXT | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 CELLS = SCALARS | st.lists(SCALARS, max_size=2) | st.dictionaries(TEXT, SCALARS, max_size=2)
 LISTINGS = [madeup.listings(1)["loans"][0], madeup.listings(1, platform="prosper")["result"][0]]
-HISTORIES = [madeup.history_rows(4, platform=platform) for platform in PLATFORMS]
+HISTORIES = [madeup.history_rows(4, platform=platform) for platform in ("lendingclub", "prosper")]
 
 
 def spoilt(row, cells):
@@ -70,7 +70,7 @@ def test_any_cells_give_valid_listings_and_a_consistent_history(tmp_path_factory
 
 
 @seeded
-@given(st.sampled_from(list(PLATFORMS)), st.data())
+@given(st.sampled_from(["lendingclub", "prosper"]), st.data())
 def test_any_note_gives_positive_dollars_or_a_clear_error(name, data):
     [note] = madeup.notes(1, platform=name)[PLATFORMS[name].notes_envelope]
     try:

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 
 from notepick.errors import InputError
 from notepick.loans.months import month_number
-from notepick.platforms.fields import Field, normalise
+from notepick.platforms.fields import Field, label_key
 from notepick.platforms.platform import Notation
 
 ABSENT, UNREADABLE, UNKNOWN_LABEL = -sys.float_info.max, math.inf, -1.0
@@ -117,7 +117,7 @@ def parse_cell(field: Field, notation: Notation, cell: object) -> float:
     if isinstance(cell, list | dict) or len(text := str(cell)) > 200:
         raise ValueError(f"is not a value for the {field.label}")
     text = text.strip()
-    if field.choices and (code := field.label_codes.get(normalise(text.removesuffix(".0")))) is not None:
+    if field.choices and (code := field.label_codes.get(label_key(text.removesuffix(".0")))) is not None:
         return code
     if text.lower() in BLANKS:
         return math.nan
@@ -172,7 +172,7 @@ def _quantity(text: str, field: Field, notation: Notation) -> float:
         raise ValueError(f"is not in {notation.currency}")
     if is_share:
         mark = "," if "," in text else "."
-    elif field.unit == "dollars" and "," in text and (mark is None or text.startswith("$")):
+    elif field.unit == "money" and "," in text and (mark is None or text.startswith("$")):
         mark = "."
     number, percent = parse_number(text, mark)
     if percent and not is_share:
@@ -181,8 +181,9 @@ def _quantity(text: str, field: Field, notation: Notation) -> float:
 
 
 def _term(text: str, field: Field, notation: Notation) -> float:
+    in_years = "y" in text.lower() or (field.format == "term_in_years" and "m" not in text.lower())
     number = re.sub(r"[-\s]*(months?|mo|m|years?|yrs?)$", "", text.lower())
-    return _quantity(number, field, notation) * (12 if "y" in text.lower() else 1)
+    return _quantity(number, field, notation) * (12 if in_years else 1)
 
 
 def _employment(text: str, field: Field, notation: Notation) -> float:
@@ -220,6 +221,7 @@ def _month(text: str, field: Field, notation: Notation) -> float:
 _PARSERS: dict[str, Callable[[str, Field, Notation], float]] = {
     "number": _quantity,
     "term": _term,
+    "term_in_years": _term,
     "employment": _employment,
     "zip": _zip_prefix,
     "score_band": _score_band,

@@ -25,7 +25,7 @@ HEADER_WITHIN = 50
 """Rows in which the header is looked for."""
 
 _SURELY_A_HEADER = 8  # known names in a row
-_TELLING_ROWS = {"percent": 500, "fraction": 500, "dollars": 500, "month": None}  # that show the notation
+_TELLING_ROWS = {"percent": 500, "fraction": 500, "money": 500, "month": None}  # that show the notation
 _TOTALS = r"(?i)\s*(grand total|totals?|sum|average):?\s*"
 
 

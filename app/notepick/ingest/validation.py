@@ -162,6 +162,8 @@ def _describe(cells: Cells, row: int, cell: int) -> tuple[str, bool]:
         return f"{name}: {shown(given)} is not a value for the {declared.label}.", True
     if not (value < low or value > high or (declared.whole and value % 1 > 0)) or value == ABSENT:
         return f"{name} gives the {declared.label} a second time, with another value. Keep one.", True
+    if declared.refusal:
+        return f"{name}: {shown(given)} {declared.refusal}.", True
     if declared.choices:
         return f"{name}: {shown(given)} is not a known {declared.label}.", False
     if declared.kind == "month":

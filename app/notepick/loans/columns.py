@@ -13,10 +13,10 @@ from notepick.numeric import Bools, Floats, Ints
 NEVER = 999.0
 """A "months since" value when the event never happened. NaN means that nothing is known."""
 
-Unit = Literal["", "dollars", "percent", "fraction", "count", "months", "years", "points"]
+Unit = Literal["", "money", "percent", "fraction", "count", "months", "years", "points"]
 
 Role = Literal[
-    "amount",  # dollars asked for
+    "amount",  # asked for
     "term",  # months
     "rate",  # the borrower's yearly rate, in the platform's unit
     "grade",  # the platform's coarse rating
@@ -27,7 +27,7 @@ Role = Literal[
     "zip",  # the first three digits, as a number; only some platforms give it
     "home",
     "listed",  # the month of listing, or of issue in a history
-    "available",  # dollars still on offer: 0 when it cannot be bought, NaN when not stated
+    "available",  # the amount still on offer: 0 when it cannot be bought, NaN when not stated
     "platform_return",  # the platform's own record of net yearly returns on such loans, in the rate's unit
 ]
 

@@ -8,15 +8,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from notepick.loans.columns import NEVER, Column
+from notepick.loans.columns import Column
 
-Format = Literal["", "term", "employment", "zip", "score_band", "credit_date"]
+Format = Literal["", "term", "term_in_years", "employment", "zip", "score_band", "credit_date"]
 """Cells that are more than a number or a date: "36 months", "10+ years", "904xx", "780-799", "Jan-68"."""
+
+FLAG_SYNONYMS: dict[str, str | None] = {
+    **dict.fromkeys(("false", "f", "n", "0", "falso", "falsch", "faux", "nein", "non"), "no"),
+    **dict.fromkeys(("true", "t", "y", "1", "verdadero", "wahr", "vrai", "ja", "oui"), "yes"),
+}
 
 
 def normalise(text: str) -> str:
     """Remove a name's or a label's letter case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", text).lower()
+
+
+def label_key(label: str) -> str:
+    """Normalise a label, but keep a sign at either end: "A+" is not "A", and -1 is not 1."""
+    label = label.strip()
+    before = label[0] if label.startswith(("-", "<", ">")) else ""
+    return before + normalise(label) + label[len(label.rstrip("+-*")) :]
 
 
 def name_key(name: str) -> str:
@@ -39,7 +51,10 @@ class Field(Column):
     codes: bool = False  # values under `low` are the platform's codes for "no value", and need no warning
     synonyms: Mapping[str, str | None] = dataclasses.field(default_factory=dict)  # to a choice, or to unknown
     kept: bool = True  # False if it only serves to derive others, and so is no column of `Loans`
-    fills: str = ""  # the kept field that `derive` fills from this one
+    fills: str = ""  # the kept field that this one fills where it is unknown, in that field's unit
+    replaces: str = ""  # the kept field that this one takes the place of where it is positive
+    refusal: str = ""  # what is wrong with a loan whose label is none of `choices`
+    trusted: bool = False  # known at listing, however well it predicts default
     derived_from: str = ""  # never read from a file: the platform's `derive` fills it from this field
 
     @property
@@ -53,40 +68,19 @@ class Field(Column):
 
     @property
     def whole(self) -> bool:
-        return self.unit == "count" or self.format == "term"
+        return self.unit == "count" or self.format in ("term", "term_in_years")
 
     @cached_property
     def label_codes(self) -> dict[str, float]:
         """The index in `choices` of each normalised label or synonym; NaN for one that means unknown."""
-        codes = {normalise(choice): float(code) for code, choice in enumerate(self.choices)}
+        codes = {label_key(choice): float(code) for code, choice in enumerate(self.choices)}
         for label, choice in self.synonyms.items():
-            codes[normalise(label)] = math.nan if choice is None else codes[normalise(choice)]
+            codes[label_key(label)] = math.nan if choice is None else codes[label_key(choice)]
         return codes
 
 
 def id_field(names: tuple[str, ...]) -> Field:
     return Field(name=names[0], label="id", kind="text", aliases=names[1:])
-
-
-def count(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
-    """A count from the credit report."""
-    return _bureau(name, label, api, aliases, {"unit": "count", "high": 300, **more})
-
-
-def dollars(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
-    """A sum from the credit report."""
-    return _bureau(name, label, api, aliases, {"unit": "dollars", "high": 1e8, **more})
-
-
-def percent(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
-    """A share from the credit report. Utilisation can be many times the limit."""
-    return _bureau(name, label, api, aliases, {"unit": "percent", "high": 2000, **more})
-
-
-def months(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
-    """An age from the credit report. With a `companion`, empty means that the event never happened."""
-    never = {"empty": NEVER} if "companion" in more else {}
-    return _bureau(name, label, api, aliases, {"unit": "months", "high": NEVER, **never, **more})
 
 
 def month(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
@@ -97,22 +91,10 @@ def month(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> F
 
 def flag(name: str, label: str, **more: Any) -> Field:
     """No or yes, held as 0 or 1."""
-    words = dict.fromkeys(("false", "f", "n", "0", "falso", "falsch", "faux"), "no")
-    words |= dict.fromkeys(("true", "t", "y", "1", "verdadero", "wahr", "vrai"), "yes")
-    synonyms = words | more.pop("synonyms", {})
+    synonyms = FLAG_SYNONYMS | more.pop("synonyms", {})
     return Field(name=name, label=label, kind="category", choices=("no", "yes"), synonyms=synonyms, **more)
 
 
 def total(name: str, label: str, *aliases: str, **more: Any) -> Field:
-    """Dollars that only serve to derive something else."""
-    return Field(name=name, label=label, aliases=aliases, unit="dollars", kept=False, **more)
-
-
-def _bureau(name: str, label: str, api: str, aliases: tuple[str, ...], more: dict[str, Any]) -> Field:
-    settings: dict[str, Any] = {"feature": more.get("kept", True), "bureau": True, "codes": True, **more}
-    return Field(name=name, label=label, api=api, aliases=aliases, **settings)
-
-
-_STATES = """AK AL AR AZ CA CO CT DC DE FL GA HI IA ID IL IN KS KY LA MA MD ME MI MN MO MS MT NC ND NE NH NJ
-NM NV NY OH OK OR PA RI SC SD TN TX UT VA VT WA WI WV WY AA AE AP GU PR VI"""
-STATES = tuple(_STATES.split())
+    """A sum of money that only serves to derive something else."""
+    return Field(name=name, label=label, aliases=aliases, unit="money", kept=False, **more)

@@ -1,4 +1,4 @@
-"""What a platform's module declares."""
+"""A platform as the readers use it, built from its definition."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -51,7 +51,7 @@ class Notation(NamedTuple):
 
 
 class Payments(NamedTuple):
-    """What a history says of its loans. Money is per dollar funded, dates are months, and NaN is unknown."""
+    """What a history says of its loans. Money is per unit funded, dates are months, and NaN is unknown."""
 
     issued: Floats
     standing: Floats  # an index in STANDINGS
@@ -60,6 +60,9 @@ class Payments(NamedTuple):
     recovered: Floats  # after a charge-off, net of collection fees
     last_paid: Floats
     seen: Floats  # the latest date in the row: the status month is no earlier
+    funded: Floats  # the one sum that is not per unit
+    outstanding: Floats  # principal still owed
+    days_late: Floats
 
 
 class Notes(NamedTuple):
@@ -106,6 +109,7 @@ class Platform:
     history_fields: Sequence[Field]  # outcomes, which listings ignore
     payments: Callable[[Columns], Payments]
     fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids
+    join_keys: Sequence[tuple[str, str]] = ()  # (a listing's column, an outcome's), for files without ids
     notes_envelope: str
     note_id_names: tuple[str, ...]  # of the listing that a note is part of
     note_fields: Sequence[Field]  # they come before `fields` of the same spelling
@@ -133,7 +137,8 @@ class Platform:
 
     def field(self, name: str) -> Field | None:
         """Find a column of `layout`, by any spelling."""
-        return self._columns.get(name_key(name))
+        exact = (field for field in self.fields if field.kept and field.name == name)
+        return next(exact, None) or self._columns.get(name_key(name))
 
     @cached_property
     def _columns(self) -> dict[str, Field]:

@@ -66,5 +66,5 @@ def _fact(one: Input, layout: Layout, numbers: np.ndarray, high: bool) -> str:
         return f"The time{column.label.removeprefix('months')} ({shown})"
     if column.unit == "count":
         return f"A {size.lower()} number of {column.label} ({value:g})"
-    shown = f"${value:,.0f}" if column.unit == "dollars" else f"{round(value, 2):,g}"
+    shown = f"${value:,.0f}" if column.unit == "money" else f"{round(value, 2):,g}"
     return f"{size} {column.label} ({shown}{'%' * (column.unit == 'percent')})"

@@ -1,0 +1,34 @@
+"""Column names and labels that reveal a borrower's protected traits, which no model may learn from."""
+
+import re
+
+# Whole words, in English and in the languages of the larger European markets.
+_TRAITS = {
+    "religion": "religion religious faith church konfession",
+    "race": "race ethnic ethnicity nationality citizenship language nationalitat staatsangehorigkeit",
+    "sex": "sex gender salutation male female geschlecht anrede sexe sexo genero",
+    "age": "age birth birthday birthdate born dob retired retiree pension pensioner alter geburtsdatum "
+    "geburtsjahr edad naissance",
+    "family status": "marital married spouse divorced widowed wedding marriage engagement baby adoption "
+    "child children dependant dependants dependent dependents family maternity pregnancy alimony "
+    "familienstand kinder hochzeit",
+    "disability": "disability disabled handicap behinderung",
+}
+# What else has an age.
+_NOT_PEOPLE = {"credit", "account", "accounts", "acct", "loan", "file", "line", "history", "trade", "trades",
+               "business", "company", "vehicle", "car", "property", "building", "bureau"}  # fmt: skip
+
+
+def words_of(name: str) -> list[str]:
+    """Split a name into lower-case words: "NrOfDependants_2" is nr, of, dependants, 2."""
+    return re.findall(
+        r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
+    )
+
+
+def protected_trait(name: str) -> str | None:
+    """Find the protected trait that a column's name or a label reveals, such as "family status"."""
+    words = set(words_of(name.replace("ä", "a").replace("ö", "o").replace("é", "e")))
+    if words & _NOT_PEOPLE:
+        words -= {"age", "alter"}
+    return next((trait for trait, signs in _TRAITS.items() if words & set(signs.split())), None)
