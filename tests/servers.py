@@ -54,7 +54,14 @@ def environment(home, **settings):
 
 def run_cli(home, *arguments, check=True, cwd=None, **settings):
     command = [*NOTEPICK, *map(str, arguments)]
-    done = subprocess.run(command, env=environment(home, **settings), cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(
+        command,
+        env=environment(home, **settings),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0 or not check, done.stderr
     return done
 

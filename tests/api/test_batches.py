@@ -9,7 +9,7 @@ from notepick.services.records import Caller
 from notepick.services.scoring import score_payload, score_payloads, warm_up
 from notepick.services.service import open_service
 from notepick.settings import Settings
-from notepick.storage.records import recent_ids
+from notepick.storage.records import newest
 from tests import madeup
 
 LOANS = madeup.listings(40)["loans"]
@@ -62,7 +62,7 @@ def test_warming_up_records_nothing(database_url):
     with open_service(Settings(database_url=database_url)) as service:
         warm_up(service)
         with service.database.read() as connection:
-            assert recent_ids(connection, "lendingclub", None, 1) == []
+            assert newest(connection, "score", None, None, 1) == []
 
 
 def test_an_unexpected_error_fails_only_its_own_job():

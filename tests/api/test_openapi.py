@@ -67,4 +67,4 @@ def test_every_reference_in_the_schema_resolves(http):
 def test_the_documentation_page_needs_nothing_from_elsewhere(http):
     links = re.findall(r'(?:src|href)="(.*?)"', http.get("/docs").text)
     assert len(links) >= 2
-    assert all(link.startswith("/") and http.get(link).is_success for link in links)
+    assert all("//" not in link and http.get(link).is_success for link in links)

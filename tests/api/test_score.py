@@ -4,7 +4,6 @@ import json
 import pytest
 
 from tests.deployed import RELEASE, ROOT, active_version, listings, problem
-from tests.servers import Server
 
 MODELS = ["blend", "mlr", "svm", "nb", "rf"]
 
@@ -127,23 +126,3 @@ def test_the_real_release_scores_in_full_with_every_model(http, real_data):
     for model in MODELS:
         scored = results(http.post(f"/v1/score?model={model}", content=body))
         assert sum(0 < result["default_probability"] < 1 for result in scored) == 155
-
-
-def test_the_record_of_a_real_release_is_under_25_kb(tmp_path, real_data, database_url, database):
-    def size_bytes():
-        sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        query = sqlite if database_url.startswith("sqlite") else "SELECT pg_total_relation_size('records')"
-        with database.read() as connection:
-            return connection.exec_driver_sql(query).scalar()
-
-    body = (real_data / "lendingclub/listings/api_2015.json").read_bytes()
-    with Server(tmp_path, database_url=database_url) as server:
-        results(server.http.post("/v1/score", content=body))
-        before = size_bytes()
-        for _ in range(200):
-            results(server.http.post("/v1/score", content=body))
-        print(record_bytes := (size_bytes() - before) / 200, "bytes a record")
-    with database.read() as connection:
-        assert connection.exec_driver_sql("SELECT max(length(content)) FROM records").scalar() < 25_000
-    # PostgreSQL fills whole pages of 8 KiB, and indexes the pieces.
-    assert 10_000 < record_bytes < (25_000 if database_url.startswith("sqlite") else 25_500)

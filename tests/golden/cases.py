@@ -98,7 +98,7 @@ CASES = {
     "cli_models_promote": (FIGURES, lambda s: s.run(f"models promote {ACTIVE}")),
     "cli_models_export": (FIGURES, lambda s: s.run(f"models export {ACTIVE} OUT")),
     "cli_models_import": (FIGURES, lambda s: s.run("models import lendingclub_starter.notepick")),
-    "cli_models_drift": (FIGURES, lambda s: s.drift(lambda: s.run(f"models drift {ACTIVE} --listings 120"))),
+    "cli_models_drift": (TYPES, lambda s: s.drift(lambda: s.run(f"models drift {ACTIVE} --listings 120"))),
     "cli_keys": (FIGURES, lambda s: s.keys()),
     "cli_records_show": (FIGURES, lambda s: s.run(f"records show {s.score(CSV)['body']['request_id']}")),
     "cli_records_prune": (FIGURES, lambda s: s.run("records prune --older-than 90")),

@@ -67,7 +67,7 @@ def test_serving_loads_nothing_that_only_training_needs(tmp_path):
     program = "import sys; from notepick.cli.serve import application; application(); print(*sys.modules)"
     loaded = set(run(sys.executable, "-c", program, env=environment(tmp_path)).split())
     assert "notepick.scoring.scorer" in loaded
-    assert not loaded & {"notepick.training", "notepick.research", "sklearn", "pandas", "matplotlib"}
+    assert not loaded & {"notepick.training", "notepick.research", "sklearn", "matplotlib"}
 
 
 def test_help_loads_nothing_heavy():

@@ -1,4 +1,3 @@
-import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -12,8 +11,9 @@ from sqlalchemy import text
 from notepick.errors import InputError, UnavailableError
 from notepick.services.keys import create_key, list_keys
 from notepick.settings import Settings
-from notepick.storage.database import Database, migrate, open_database, wal_is_safe
+from notepick.storage.database import Database, migrate, open_database
 from notepick.storage.shipped import shipped_folder
+from notepick.storage.sqlite import wal_is_safe
 from notepick.storage.tables import metadata
 from tests.servers import NOTEPICK, environment
 
@@ -58,11 +58,11 @@ def test_a_failed_transaction_leaves_nothing(database):
     assert len(list_keys(database)) == 1
 
 
-def test_sqlite_syncs_every_commit_and_uses_wal_only_where_it_is_safe(tmp_path):
+def test_sqlite_syncs_every_commit_and_knows_the_releases_with_the_wal_reset_bug(tmp_path):
     with open_database(Settings(home=str(tmp_path))) as database, database.read() as connection:
         assert connection.scalar(text("PRAGMA synchronous")) == 2
         journal = connection.scalar(text("PRAGMA journal_mode"))
-    assert journal == ("wal" if wal_is_safe(sqlite3.sqlite_version_info) else "persist")
+    assert journal == "wal"
     assert all(map(wal_is_safe, [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]))
     assert not any(map(wal_is_safe, [(3, 40, 1), (3, 44, 5), (3, 45, 0), (3, 50, 6), (3, 51, 2)]))
 

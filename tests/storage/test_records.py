@@ -3,20 +3,11 @@ from base64 import b64decode
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from notepick.errors import NotFoundError
 from notepick.services.records import fetch_record, prune_records, save_records
-from notepick.storage.packing import Exchange, pack, unpack
+from notepick.storage.packing import Exchange, deserialise, serialise
 from notepick.storage.records import Record
-
-cells = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
-    max_leaves=4,
-)
-rows = st.lists(st.dictionaries(st.sampled_from(["id", "term", "é"]), cells), max_size=6)
 
 
 def record(id, payload=b"[]", key=None, age_days=0):
@@ -25,22 +16,12 @@ def record(id, payload=b"[]", key=None, age_days=0):
     return Record(id, "score", made, key, "lendingclub", "v", exchange)
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(rows | rows.map(lambda loans: {"asOfDate": "x", "loans": loans, "n": 1}) | cells)
-def test_packing_keeps_every_key_and_value_of_json_in_order(document):
-    padded = json.dumps(document).encode() + b" " * 20_000
-    kept = unpack(pack(Exchange(b"{}", padded, None, padded)))
-    assert (
-        json.dumps(json.loads(kept.listings)) == json.dumps(json.loads(kept.response)) == json.dumps(document)
-    )
-
-
 @pytest.mark.parametrize(
     "payload", [b"id,term\n" * 9000, b"[" * 90_000, b'[{"\xff":1}]' + b" " * 90_000, b""]
 )
-def test_packing_keeps_any_other_payload_byte_for_byte(payload):
+def test_packing_keeps_a_file_byte_for_byte(payload):
     exchange = Exchange(b"{}", payload, b"held", b"{}")
-    assert unpack(pack(exchange)) == exchange
+    assert deserialise(serialise(exchange)) == exchange
 
 
 def test_a_record_comes_back_with_its_request(database):

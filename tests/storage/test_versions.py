@@ -1,14 +1,17 @@
+from datetime import date
+
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import update
 
-from notepick.bundle.archive import dumps, loads
+from notepick.bundle.archive import dumps, loads, named
 from notepick.errors import BundleError, InputError, NotFoundError, UnavailableError
 from notepick.services import versions
 from notepick.services.versions import Scorers
 from notepick.storage import registry
 from notepick.storage.tables import bundles
 from tests.deployed import other_version
+from tests.servers import run_cli
 
 
 @pytest.fixture
@@ -32,12 +35,41 @@ def test_starters_are_active_at_first_and_stored_once(database, starter_version)
     }
 
 
-def test_a_later_starter_is_stored_but_not_made_active(database, starter_version, tmp_path):
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_later_starter_takes_over_unless_someone_promoted_a_version(
+    database, starter_version, tmp_path, caplog, chosen
+):
     version, archive = other_version()
     (tmp_path / "lendingclub.notepick").write_bytes(archive)
+    if chosen:
+        versions.promote_version(database, Scorers(database).named(starter_version))
     versions.store_starters(database, tmp_path)
-    assert not versions.describe_version(database, version).active
-    assert versions.active_versions(database)["lendingclub"] == starter_version
+    versions.store_starters(database)  # as a replica that is yet to be upgraded would
+    assert versions.describe_version(database, version).active is not chosen
+    assert versions.active_versions(database)["lendingclub"] == (starter_version if chosen else version)
+    assert (f"models promote {starter_version}" in caplog.text) is not chosen
+
+
+def test_a_version_that_lacks_a_model_says_so_before_it_is_promoted(
+    database, database_url, starter_version, tmp_path
+):
+    whole = loads(other_version()[1])
+    validated = {name: model for name, model in whole.evidence.models.items() if name != "svm"}
+    evidence = whole.evidence.model_copy(update={"models": validated})
+    lacking = named(
+        replace(whole, models={name: whole.models[name] for name in validated}, evidence=evidence),
+        date(2030, 1, 1),
+    )
+    versions.store_version(database, dumps(lacking), "imported")
+    warned = {
+        one.version: one.warning_codes for one in versions.list_versions(database).versions if one.warnings
+    }
+    assert warned == {lacking.version: ["missing_models"]}
+    assert (
+        "no svm model"
+        in run_cli(tmp_path, "models", "promote", lacking.version, database_url=database_url).stderr
+    )
+    assert not any(one.warnings for one in versions.list_versions(database).versions)
 
 
 def test_a_version_serves_by_default_only_while_promoted_and_by_name_always(database, starter_version):

@@ -1,31 +1,55 @@
 """Bounded queues for work that would stall the event loop, or that is cheaper in batches."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar, TypeVarTuple
+from typing import Generic, TypeVar
 
 from notepick.errors import NotepickError, UnavailableError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Arguments = TypeVarTuple("Arguments")
 
 BUSY = "The server is busy. Try again in a moment."
 MAX_BATCH = 4096
+MAX_BATCH_SECONDS = 30  # for a database that hangs; one that is locked gives up sooner by itself
+_UNCONFIRMED = "The answer is withheld, as the database has not confirmed its record. It may yet store it."
+
+
+class Quota:
+    """Room that keys share. Each may take half of what the others leave, so none can take it all."""
+
+    def __init__(self, total: int) -> None:
+        self._free, self._used = total, Counter[str | None]()
+
+    def take(self, key_id: str | None, amount: int) -> None:
+        """Raises UnavailableError if there is no room. Without keys there is one caller, who may have all."""
+        held = self._used[key_id]
+        if amount > self._free or (key_id is not None and 2 * (held + amount) > self._free + held + 1):
+            raise UnavailableError(BUSY, "busy")
+        self.give_back(key_id, -amount)
+
+    def give_back(self, key_id: str | None, amount: int) -> None:
+        self._free += amount
+        self._used[key_id] -= amount
 
 
 class Executor:
-    """One thread, which holds at most `max_jobs` jobs and refuses more."""
+    """Threads with a bounded queue, in which keys take turns and small jobs never wait for a large one."""
 
     def __init__(self, max_jobs: int) -> None:
-        self._pool, self._slots = ThreadPoolExecutor(1), asyncio.Semaphore(max_jobs)
+        self._quota = Quota(max_jobs)
+        self._pools = {True: ThreadPoolExecutor(1), False: ThreadPoolExecutor(3)}  # by whether a job is large
+        self._turns: dict[tuple[str | None, bool], asyncio.Semaphore] = {}
 
-    async def run(self, job: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
-        if self._slots.locked():
-            raise UnavailableError(BUSY)
-        async with self._slots:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, job, *arguments)
+    async def run(self, job: Callable[[], Result], key_id: str | None, large: bool) -> Result:
+        self._quota.take(key_id, 1)
+        try:
+            async with self._turns.setdefault((key_id, large), asyncio.Semaphore(1 if large else 2)):
+                return await asyncio.get_running_loop().run_in_executor(self._pools[large], job)
+        finally:
+            self._quota.give_back(key_id, 1)
 
 
 class Batcher(Generic[Job, Result]):
@@ -37,13 +61,13 @@ class Batcher(Generic[Job, Result]):
     def __init__(
         self, work: Callable[[list[Job]], Sequence[Result | Exception]], in_thread: bool = False
     ) -> None:
-        self._work, self._executor = work, Executor(1) if in_thread else None
+        self._work, self._thread = work, ThreadPoolExecutor(1) if in_thread else None
         self._waiting: dict[asyncio.Future[Result], Job] = {}
         self._task: asyncio.Task[None] | None = None
 
     def run(self, job: Job) -> asyncio.Future[Result]:
         if len(self._waiting) >= MAX_BATCH:
-            raise UnavailableError(BUSY)
+            raise UnavailableError(BUSY, "busy")
         self._waiting[future := asyncio.get_running_loop().create_future()] = job
         self._task = self._task or asyncio.create_task(self._drain())
         return future
@@ -62,7 +86,12 @@ class Batcher(Generic[Job, Result]):
 
     async def _outcomes(self, jobs: list[Job]) -> Sequence[Result | Exception]:
         try:
-            return await self._executor.run(self._work, jobs) if self._executor else self._work(jobs)
+            if self._thread is None:
+                return self._work(jobs)
+            async with asyncio.timeout(MAX_BATCH_SECONDS):
+                return await asyncio.wrap_future(self._thread.submit(self._work, jobs))
+        except TimeoutError:
+            return [UnavailableError(_UNCONFIRMED, "record_unconfirmed")] * len(jobs)
         except Exception as error:
             if len(jobs) == 1 or isinstance(error, NotepickError):
                 return [error] * len(jobs)

@@ -19,6 +19,8 @@ from notepick.api.dependencies import authenticate
 from notepick.api.metrics import Metrics
 from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
 from notepick.api.routers import health, models, portfolios, records, scores
+from notepick.errors import UnavailableError
+from notepick.services.listings import index_backlog
 from notepick.services.records import prune_records, save_records
 from notepick.services.scoring import score_payloads, warm_up
 from notepick.services.service import open_service
@@ -38,7 +40,8 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
         responses=openapi.problems(403, 503),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        swagger_ui_parameters={"validatorUrl": None},
+        servers=[{"url": "."}],  # relative, like the links of /docs, so that a proxy may add a path prefix
+        docs_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # see /metrics
         redoc_url=None,
         redirect_slashes=False,
@@ -47,6 +50,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     app.state.settings, app.state.metrics = settings, Metrics()
 
     app.include_router(health.public)
+    app.add_route("/docs", openapi.show_docs, include_in_schema=False)
     # Every route added from here on needs a key.
     app.router.dependencies.append(Depends(authenticate))
     app.router.responses.update(openapi.problems(401, 404, 422))
@@ -62,7 +66,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
             CORSMiddleware,
             allow_origins=sorted(settings.allowed_origins),
             allow_methods=["GET", "POST"],
-            allow_headers=["Authorization"],
+            allow_headers=["Authorization", "X-API-Key"],
             expose_headers=["Retry-After", "X-Request-ID"],
         )
     return app
@@ -80,7 +84,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         state.scoring, state.building = Executor(settings.max_queue), Executor(settings.max_queue)
         state.small_scores = Batcher(partial(score_payloads, service))
         state.audit_log = Batcher(partial(save_records, service.database), in_thread=True)
-        tasks = [asyncio.create_task(_repeat(service.refresh, seconds=1))]
+        chores = service.refresh, partial(index_backlog, service)
+        tasks = [asyncio.create_task(_repeat(chore, seconds=1)) for chore in chores]
         if days := settings.retention_days:
             prune = partial(prune_records, service.database, days)
             tasks.append(asyncio.create_task(_repeat(prune, seconds=3600)))
@@ -93,6 +98,8 @@ async def _repeat(job: Callable[[], object], seconds: float) -> None:
     while True:
         try:
             await asyncio.to_thread(job)
+        except UnavailableError:  # `Service.refresh` logs the cause, once
+            pass
         except Exception:  # the next round may do better
             logger.exception("failure")
         await asyncio.sleep(seconds)

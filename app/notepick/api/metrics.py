@@ -1,6 +1,7 @@
 """Prometheus metrics. With several workers they are kept in shared files, and any worker reports the sum."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from notepick.errors import UnavailableError
 from notepick.schemas.score import ScoreResponse
 from notepick.services.service import Service
 
@@ -53,4 +55,10 @@ class _Gauges(NamedTuple):
         active = GaugeMetricFamily("notepick_active_version", "Now serving.", labels=["platform", "version"])
         for platform, scorer in self.service.scorers.active.items():
             active.add_metric([platform, scorer.bundle.version], 1)
-        return [active]
+        gauges, database = [active], self.service.database
+        if database.file:
+            free = database.file.free_bytes()
+            gauges.append(GaugeMetricFamily("notepick_disk_free_bytes", "On the database's disk.", free))
+        with suppress(UnavailableError):
+            gauges.append(GaugeMetricFamily("notepick_database_bytes", "Its size.", database.size_bytes()))
+        return gauges

@@ -8,7 +8,8 @@ from time import perf_counter
 from fastapi import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from notepick.api.concurrency import BUSY
+from notepick import errors
+from notepick.api.concurrency import BUSY, Quota
 from notepick.api.errors import problem
 from notepick.api.metrics import Metrics
 from notepick.services.records import Caller
@@ -70,8 +71,10 @@ class SameSiteMiddleware:
         self.any_proxy = settings.allowed_hosts or settings.needs_keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = scope["type"] == "http" and self._refusal(scope["method"], dict(scope["headers"]))
-        await (problem(scope, HTTPException(403, refusal)) if refusal else self.app)(scope, receive, send)
+        app = self.app
+        if scope["type"] == "http" and (refusal := self._refusal(scope["method"], dict(scope["headers"]))):
+            app = problem(scope, HTTPException(403, errors.Message("site_not_allowed", refusal)))
+        await app(scope, receive, send)
 
     def _refusal(self, method: str, headers: dict[bytes, bytes]) -> str | None:
         host = headers.get(b"host", b"").decode("latin-1").lower()
@@ -96,17 +99,17 @@ class BodyLimitMiddleware:
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.max_bytes = app, settings.max_body_bytes
-        self.free_bytes = BODIES_HELD * self.max_bytes
+        self.quota = Quota(BODIES_HELD * self.max_bytes)
         self.too_large = (
             f"The body is over the limit of {settings.max_body_mb} MB. "
             "Send fewer listings, gzip the file, or raise NOTEPICK_MAX_BODY_MB."
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        held_bytes, deadline = 0, None
+        held_bytes, deadline, key_id = 0, None, None
 
         async def receive_within_limits() -> Message:
-            nonlocal held_bytes, deadline
+            nonlocal held_bytes, deadline, key_id
             if not held_bytes and int(dict(scope["headers"]).get(b"content-length", 0)) > self.max_bytes:
                 raise HTTPException(413, self.too_large)
             try:
@@ -117,15 +120,18 @@ class BodyLimitMiddleware:
                 raise HTTPException(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from None
             deadline = (deadline or perf_counter() + BODY_SECONDS) if message.get("more_body") else None
             scope["state"]["body_chunks"].append(chunk := message.get("body", b""))
-            held_bytes += len(chunk)
-            self.free_bytes -= len(chunk)
-            if held_bytes > self.max_bytes:
+            if held_bytes + len(chunk) > self.max_bytes:
                 raise HTTPException(413, self.too_large)
-            if chunk and self.free_bytes < 0:
-                raise HTTPException(503, BUSY)
+            if chunk:
+                key_id = key_id if held_bytes else scope["state"]["caller"].key_id
+                try:
+                    self.quota.take(key_id, len(chunk))
+                except errors.UnavailableError:  # FastAPI's own body reader passes on only an HTTPException
+                    raise HTTPException(503, BUSY) from None
+                held_bytes += len(chunk)
             return message
 
         try:
             await self.app(scope, receive_within_limits if scope["type"] == "http" else receive, send)
         finally:
-            self.free_bytes += held_bytes
+            self.quota.give_back(key_id, held_bytes)

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
 from notepick.api.errors import MEDIA_TYPE
@@ -18,7 +20,7 @@ Default probabilities, expected returns and portfolios for peer-to-peer loans.
 Inputs keep the platform's own names and units. Outputs give rates as fractions and ids as strings. Errors are
 RFC 9457 problems, and every response has an `X-Request-ID` header.
 
-A server on loopback needs no key. Any other takes one as `Authorization: Bearer KEY`.
+A server on loopback needs no key. Any other takes one as `Authorization: Bearer KEY` or `X-API-Key: KEY`.
 """
 FILE = {"type": "string", "format": "binary"}
 _REF = "#/components/schemas/{model}"
@@ -78,6 +80,17 @@ def generate(app: FastAPI) -> Json:
     schemas["Listings"] = {"description": description, "anyOf": [envelope, many, one]}
     schemas.update(listings, Problem=problem)
     return document
+
+
+async def show_docs(_: Request) -> HTMLResponse:
+    return get_swagger_ui_html(
+        title="Notepick",
+        openapi_url="openapi.json",
+        swagger_js_url="static-offline-docs/swagger-ui-bundle.js",
+        swagger_css_url="static-offline-docs/swagger-ui.css",
+        swagger_favicon_url="static-offline-docs/favicon.png",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 def _body(content: Json, parts: Json, required: list[str]) -> Json:

@@ -25,6 +25,7 @@ for command in (
     research.evaluate,
     research.backtest,
     research.study,
+    admin.backup,
     serve.prepare,
 ):
     # Left to itself, the list of commands cuts a summary short.

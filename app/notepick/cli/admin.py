@@ -1,15 +1,17 @@
-"""`notepick keys` and `notepick records`."""
+"""`notepick keys`, `notepick records` and `notepick backup`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from notepick.cli import options
 from notepick.cli.output import note, print_json, print_table, say
-from notepick.schemas.service import Role
+from notepick.schemas.service import Kind, RecordListOptions, Role
+from notepick.settings import read_settings
 
 keys = Typer(name="keys", help="Create, list and revoke the keys that callers send.")
-records = Typer(name="records", help="Show and prune stored scores, portfolios and simulations.")
+records = Typer(name="records", help="List, show and prune stored answers.")
 
 
 @keys.command()
@@ -49,6 +51,36 @@ def revoke(key_id: Annotated[str, Argument(metavar="ID", help="As `notepick keys
     say(f"Revoked {key_id}.")
 
 
+@records.command("list")
+def list_stored(
+    context: Context,
+    kind: Annotated[Kind | None, Option(help="By default, portfolios and accounts.")] = None,
+    limit: Annotated[int, Option(help="How many.")] = 50,
+    before: Annotated[str | None, Option(metavar="ID", help="List those older than this one.")] = None,
+    output_format: options.TableOrJson = "table",
+) -> None:
+    """List the stored portfolios and accounts, newest first."""
+    from notepick.services.listings import index_backlog
+    from notepick.services.records import list_records
+
+    with options.opened_service() as service:
+        index_backlog(service)
+        found = list_records(service.database, options.checked(RecordListOptions, context.params))
+    if output_format == "json":
+        return print_json(found)
+    rows = [
+        [r.id, r.kind, f"{r.created_at:%Y-%m-%d %H:%M}", r.platform, _describe(r.summary)]
+        for r in found.records
+    ]
+    print_table(rows, ["id", "kind", "made (UTC)", "platform", "summary"])
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    if "invested" in summary:
+        return "{invested:,.2f} of {budget:,.2f} {currency} in {loans:,} loans".format(**summary)
+    return "{notes:,} notes worth {value:,.2f} {currency}".format(**summary) if summary else ""
+
+
 @records.command()
 def show(record_id: Annotated[str, Argument(metavar="ID", help="A request's or a portfolio's id.")]) -> None:
     """Print a stored response with its request, as JSON."""
@@ -62,6 +94,15 @@ def show(record_id: Annotated[str, Argument(metavar="ID", help="A request's or a
 def prune(older_than: Annotated[int, Option(metavar="DAYS", min=0, max=36_500)]) -> None:
     """Delete the records, portfolios included, that are older than so many days."""
     from notepick.services.records import prune_records
+    from notepick.storage.database import open_database
 
-    with options.opened_database() as database:
+    with open_database(read_settings(), to_prune=True) as database:
         say(f"Deleted {prune_records(database, older_than):,} records.")
+
+
+def backup(file: Annotated[Path, Argument(dir_okay=False, help="The new file to write.")]) -> None:
+    """Copy the SQLite database, even while a server is using it."""
+    from notepick.storage.database import back_up
+
+    back_up(read_settings(), file)
+    say(f"Wrote {file}. To restore it, put it in an empty data folder as notepick.db.")

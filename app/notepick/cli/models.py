@@ -1,12 +1,13 @@
 """`notepick models`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option, Typer, confirm
 
 from notepick.cli import options
-from notepick.cli.output import figure, percent, print_json, print_table, say, write_atomically
+from notepick.cli.output import figure, note, percent, print_json, print_table, say, write_atomically
 from notepick.schemas.service import DriftOptions, Version
 from notepick.schemas.validation import Source, ValidationReport
 
@@ -47,10 +48,16 @@ def show(version: Name, output_format: options.TableOrJson = "table") -> None:
 @app.command()
 def promote(version: Name) -> None:
     """Make a version the active one. To roll back, promote an older one."""
-    from notepick.services.versions import promote_version
+    from notepick.services.versions import describe_version, promote_version
 
     with options.opened_service() as service:
-        print_status(promote_version(service.database, service.scorers.named(version)))
+        warnings = describe_version(service.database, version).warnings
+        for warning in warnings:
+            note(f"Warning: {warning}")
+        if warnings and sys.stdin.isatty():
+            confirm("Promote it all the same?", abort=True, err=True)
+        promoted = promote_version(service.database, service.scorers.named(version))
+    print_status(promoted.model_copy(update={"warnings": []}))
 
 
 @app.command()
@@ -90,10 +97,16 @@ def drift(
         report = drift_report(service, version, options.checked(DriftOptions, {"listings": listings}))
     if output_format == "json":
         return print_json(report)
-    shifts = [report.score, *report.fields]
-    rows = [[s.label, s.known, figure(s.psi), s.verdict] for s in shifts if s.psi is not None]
-    print_table(rows, ["field", "listings", "PSI", "verdict"])
-    say(f"Verdict on {report.listings:,} recent listings: {report.verdict.replace('_', ' ')}.")
+    say(report.summary)
+    say(report.advice)
+    for field in report.moved:
+        say(f"  {field.text}")
+    if report.by_month:
+        rows = [
+            [m.month, m.listings, percent(m.default_probability), figure(m.psi), m.verdict.replace("_", " ")]
+            for m in report.by_month
+        ]
+        print_table(rows, ["first seen", "listings", "typical default probability", "PSI", "shift"])
 
 
 def print_sources(sources: list[Source]) -> None:
@@ -126,6 +139,8 @@ def print_validation(report: ValidationReport) -> None:
 
 
 def print_status(version: Version) -> None:
+    for warning in version.warnings:
+        note(f"Warning: {warning}")
     if version.active:
         say(f"Version {version.version} is active for {version.platform}.")
     else:

@@ -10,6 +10,7 @@ from notepick.schemas.score import ModelName, Result
 from notepick.schemas.validation import ValidationReport
 
 Role = Literal["score", "admin"]
+Kind = Literal["score", "portfolio", "simulation", "account"]
 Verdict = Literal["stable", "moderate", "major", "too_few"]
 
 
@@ -20,6 +21,7 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    code: str = Field(description="Stable, for programs; `detail` is for people.")
     request_id: str
     results: list[Result] | None = optional(description="Each row's error, when all failed.")
 
@@ -38,6 +40,8 @@ class Version(BaseModel):
     loans: int
     issued_through: str
     auc: dict[ModelName, float] = Field(description="Of each model that it holds, out of fold.")
+    warnings: list[str] = Field(default=[], description="What to know before promoting it.")
+    warning_codes: list[str] = []
 
 
 class VersionDetail(Version):
@@ -60,13 +64,45 @@ class Shift(BaseModel):
     verdict: Verdict
 
 
+class MovedField(BaseModel):
+    field: str
+    label: str
+    verdict: Verdict
+    text: str = Field(description="From what to what.")
+
+
+class TypicalRisk(BaseModel):
+    """Median default probabilities."""
+
+    training: float
+    recent: float
+
+
+class MonthlyDrift(BaseModel):
+    """The listings first seen in one month, and the shift in their default probabilities."""
+
+    month: str
+    listings: int = Field(description="How many were compared.")
+    default_probability: float = Field(description="The median.")
+    psi: float | None
+    verdict: Verdict
+
+
 class DriftReport(BaseModel):
     """Recent listings, each counted once, against a version's training loans."""
 
     platform: str
     version: str
+    summary: str = Field(description="Whether they are riskier.")
+    advice: str = Field(description="What to do.")
+    code: str = Field(
+        description="riskier, safer, unchanged, too_few, no_listings, no_own_listings or audit_log_off."
+    )
+    typical_default_probability: TypicalRisk | None
+    moved: list[MovedField] = Field(description="The few fields that moved most.")
+    by_month: list[MonthlyDrift] = Field(default=[], description="Oldest first.")
     listings: int
-    since: datetime | None = Field(description="When the oldest request read was made.")
+    since: datetime | None = Field(default=None, description="When the oldest was first seen.")
     verdict: Verdict = Field(description="The worst of the score's and the fields'.")
     score: Shift
     fields: list[Shift] = Field(description="The most shifted first.")
@@ -78,6 +114,26 @@ class Key(BaseModel):
     role: Role
     created_at: datetime
     revoked_at: datetime | None
+
+
+class RecordListOptions(Options):
+    kind: Kind | None = Field(default=None, description="By default, portfolios and accounts.")
+    limit: int = Field(default=50, ge=1, le=1000)
+    before: str | None = Field(default=None, pattern=r"^\w+$", description="The last id of the page before.")
+
+
+class RecordSummary(BaseModel):
+    id: str
+    kind: Kind
+    created_at: datetime
+    key: str | None = Field(description="The id of the key that asked.")
+    platform: str
+    version: str
+    summary: dict[str, Any] = Field(description="A portfolio's or an account's main figures.")
+
+
+class RecordList(BaseModel):
+    records: list[RecordSummary] = Field(description="Newest first.")
 
 
 class StoredRequest(BaseModel):

@@ -1,32 +1,86 @@
 """How far listings have moved from a bundle's training loans, by the population stability index."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from notepick.loans.columns import Loans
+from notepick.bundle.parts import Histogram
+from notepick.loans.columns import NEVER, Column, Layout, Loans
+from notepick.money import format_money
 from notepick.numeric import Floats
-from notepick.schemas.service import Shift, Verdict
+from notepick.schemas.service import DriftReport, MonthlyDrift, MovedField, Shift, TypicalRisk, Verdict
 from notepick.scoring.scorer import Scorer
 
 FEWEST_LISTINGS = 100
 MODERATE_PSI, MAJOR_PSI = 0.1, 0.25  # credit scoring's customary bounds
+MOVED_FIELDS = 5
+
+_SCORE = "default_probability"
+_VERDICTS: list[Verdict] = ["too_few", "stable", "moderate", "major"]
+_EVALUATE = "check the model on a newer history with `notepick evaluate`, and retrain it if that advises it."
+_ADVICE = {
+    "riskier": f"Scores already allow for the risk that they see, so expect fewer recommendations. "
+    f"Keep your bar where it is, and {_EVALUATE}",
+    "safer": f"Do not loosen your limits on this alone, since borrowers can change in ways that no field "
+    f"shows. First {_EVALUATE}",
+    "moved": f"The borrowers have changed all the same, so {_EVALUATE}",
+    "unchanged": "Nothing needs doing.",
+    "too_few": f"Score more listings. A comparison needs {FEWEST_LISTINGS}.",
+}
 
 
-def measure_drift(scorer: Scorer, loans: Loans) -> tuple[Shift, list[Shift]]:
-    """The score's shift, and the fields' with the largest first."""
-    scores = scorer.assess(loans).default_probability if len(loans) else np.empty(0)
-    shifts = {}
-    for name, histogram in scorer.bundle.profile.items():
-        if name == "default_probability":
-            label, values = "default probability", scores
-        else:
-            label, values = loans.layout.by_name[name].label, loans[name]
-        shifts[name] = shift(name, label, values, histogram.edges, histogram.shares)
-    return shifts.pop("default_probability"), sorted(shifts.values(), key=lambda one: -(one.psi or 0))
+def measure_drift(scorer: Scorer, loans: Loans) -> DriftReport:
+    """Say whether listings are riskier than the training loans, and which fields have moved."""
+    layout, profile = loans.layout, scorer.bundle.profile
+    score, scores = _score_shift(scorer, loans)
+    columns = [layout.by_name[name] for name in profile if name in layout.index]
+    fields = [
+        shift(c.name, c.label, loans[c.name], profile[c.name].edges, profile[c.name].shares) for c in columns
+    ]
+    fields.sort(key=lambda one: -(one.psi or 0))
+    moved = [
+        MovedField(
+            field=one.field,
+            label=one.label,
+            verdict=one.verdict,
+            text=_describe_move(layout, layout.by_name[one.field], loans[one.field], profile[one.field]),
+        )
+        for one in [one for one in fields if one.verdict in ("moderate", "major")][:MOVED_FIELDS]
+    ]
+    code, typical = "too_few", None
+    summary = f"With {len(loans):,} recorded, there are too few listings to tell whether they are riskier."
+    if score.psi is not None:
+        code, typical = _compare_risk(scores, profile[_SCORE])
+        comparison = "about as risky as" if code == "unchanged" else f"{code} than"
+        summary = (
+            f"The {len(loans):,} newest listings are {comparison} the loans that this version learnt from. "
+            f"A typical one has a {typical.recent:.1%} chance of default, "
+            f"against {typical.training:.1%} then."
+        )
+    return DriftReport(
+        platform=layout.platform,
+        version=scorer.bundle.version,
+        summary=summary,
+        advice=_ADVICE["moved" if code == "unchanged" and (moved or score.verdict != "stable") else code],
+        code=code,
+        typical_default_probability=typical,
+        moved=moved,
+        listings=len(loans),
+        verdict=max((one.verdict for one in [score, *fields]), key=_VERDICTS.index),
+        score=score,
+        fields=fields,
+    )
+
+
+def measure_month(scorer: Scorer, month: str, loans: Loans) -> MonthlyDrift:
+    """Measure the risk of the listings first seen in one month."""
+    score, scores = _score_shift(scorer, loans)
+    typical = float(np.median(scores))
+    return MonthlyDrift(
+        month=month, listings=len(loans), default_probability=typical, psi=score.psi, verdict=score.verdict
+    )
 
 
 def shift(field: str, label: str, values: Floats, edges: Floats, shares: Floats) -> Shift:
+    """Compute the population stability index of values against a histogram, and judge it."""
     known = values[~np.isnan(values)]
     count = len(known)
     if count < FEWEST_LISTINGS:
@@ -44,6 +98,61 @@ def shift(field: str, label: str, values: Floats, edges: Floats, shares: Floats)
     )
 
 
-def worst(shifts: Iterable[Shift]) -> Verdict:
-    order: list[Verdict] = ["too_few", "stable", "moderate", "major"]
-    return max((one.verdict for one in shifts), key=order.index)
+def _score_shift(scorer: Scorer, loans: Loans) -> tuple[Shift, Floats]:
+    scores = scorer.assess(loans).default_probability if len(loans) else np.empty(0)
+    training = scorer.bundle.profile[_SCORE]
+    return shift(_SCORE, "default probability", scores, training.edges, training.shares), scores
+
+
+def _compare_risk(scores: Floats, training: Histogram) -> tuple[str, TypicalRisk]:
+    """Compare the medians. A change must be of a tenth, and pass a sign test at three standard errors."""
+    median, share_below = _median(training)
+    typical = TypicalRisk(training=median, recent=float(np.quantile(scores, share_below)))
+    clear = abs(np.mean(scores < median) - share_below) > 1.5 / np.sqrt(len(scores))
+    if clear and abs(typical.recent - median) > median / 10:
+        return "riskier" if typical.recent > median else "safer", typical
+    return "unchanged", typical
+
+
+def _median(training: Histogram) -> tuple[float, float]:
+    """Return the first edge with half of the loans below it, and their exact share."""
+    below = np.cumsum(training.shares)[:-1]
+    index = min(int(np.searchsorted(below, 0.495)), len(below) - 1)
+    return float(training.edges[index]), float(below[index])
+
+
+def _describe_move(layout: Layout, column: Column, values: Floats, training: Histogram) -> str:
+    """Name the label, or the threshold, whose share of the loans changed most."""
+    known = values[~np.isnan(values)]
+    was = training.shares
+    now = np.bincount(np.searchsorted(training.edges, known, side="right"), minlength=len(was)) / len(known)
+    if column.kind == "category":
+        index = int(np.argmax(np.abs(now - was)))
+        group = _show(layout, column, index)
+    else:
+        was, now = 1 - np.cumsum(was)[:-1], 1 - np.cumsum(now)[:-1]
+        index = int(np.argmax(np.abs(now - was)))
+        edge = training.edges[index]
+        if column.choices:
+            group = (
+                f"{_show(layout, column, int(edge) + 1)} to {_show(layout, column, len(column.choices) - 1)}"
+            )
+        elif column.label.startswith("months since"):  # where the highest value means never
+            was, now = 1 - was, 1 - now
+            group = "any at all" if edge > NEVER - 1 else f"at most {_show(layout, column, edge)}"
+        else:
+            group = f"above {_show(layout, column, edge)}"
+    label = column.label[0].upper() + column.label[1:]
+    return (
+        f"{label}: {group} in {abs(was[index]):.0%} of the training loans, and in {abs(now[index]):.0%} now."
+    )
+
+
+def _show(layout: Layout, column: Column, value: float) -> str:
+    if column.choices:
+        return column.choices[min(int(value), len(column.choices) - 1)].replace("_", " ")
+    if column.unit == "money":
+        return format_money(value, layout.currency, cents=False)
+    if column.unit in ("percent", "fraction"):
+        return f"{round(value * (100 if column.unit == 'fraction' else 1), 1):g}%"
+    return f"{round(value, 1):,g}" + (f" {column.unit}" if column.unit in ("months", "years") else "")

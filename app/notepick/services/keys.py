@@ -9,6 +9,8 @@ from notepick.schemas.service import Key, Role
 from notepick.storage import keys
 from notepick.storage.database import Database
 
+KEY_PREFIX = "np_"
+
 
 class ValidKeys:
     """The keys that are not revoked, held in memory so that a request need not ask the database."""
@@ -30,9 +32,9 @@ class ValidKeys:
 def create_key(database: Database, name: str, role: Role) -> tuple[Key, str]:
     """Make a key, and return it with its secret."""
     if not (name.isprintable() and len(name) <= 100):
-        raise InputError("A key's name is at most 100 printable characters.")
+        raise InputError("A key's name is at most 100 printable characters.", "invalid_option")
     key = Key(id=secrets.token_hex(4), name=name, role=role, created_at=datetime.now(UTC), revoked_at=None)
-    secret = f"np_{key.id}_{secrets.token_hex(32)}"
+    secret = f"{KEY_PREFIX}{key.id}_{secrets.token_hex(32)}"
     with database.write() as connection:
         keys.add(connection, key, _digest(secret))
     return key, secret
@@ -46,7 +48,9 @@ def list_keys(database: Database) -> list[Key]:
 def revoke_key(database: Database, key_id: str) -> None:
     with database.write() as connection:
         if not (key_id.isprintable() and keys.revoke(connection, key_id, datetime.now(UTC))):
-            raise NotFoundError("There is no key with that id. `notepick keys list` shows the ids.")
+            raise NotFoundError(
+                "There is no key with that id. `notepick keys list` shows the ids.", "unknown_key"
+            )
 
 
 def _digest(secret: str) -> str:

@@ -25,6 +25,8 @@ Job = tuple[bytes, ScoreOptions, Caller]
 class NoValidRowsError(InputError):
     """Every listing failed. `results` holds each one's error."""
 
+    code = "no_valid_listings"
+
     def __init__(self, listings: Listings) -> None:
         first = listings.errors[0]
         field = f" ({first.field})" if first.field else ""
@@ -49,7 +51,10 @@ def score_payload(
 ) -> Answer[ScoreResponse]:
     """Score listings in any format."""
     listings, scorer = read_payload(service, payload, options)
-    return _answer(service, (payload, options, caller), score(scorer, listings, options, caller.request_id))
+    caller.checkpoint()
+    return _answer(
+        service, (payload, options, caller), listings, score(scorer, listings, options, caller.request_id)
+    )
 
 
 def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
@@ -67,7 +72,7 @@ def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreRe
                 scorer = service.scorers.find(platform, options.version)
                 responses = score_together(scorer, list(batch.values()), options)
                 for index, response in zip(batch, responses, strict=True):
-                    outcomes[index] = _answer(service, jobs[index], response)
+                    outcomes[index] = _answer(service, jobs[index], batch[index][1], response)
     for index in range(len(jobs)) - outcomes.keys():
         try:
             outcomes[index] = score_payload(service, *jobs[index])
@@ -103,8 +108,8 @@ def warm_up(service: Service) -> None:
     score_payloads(service, [(msgspec.json.encode(example_listings()), ScoreOptions(explain=True), Caller())])
 
 
-def _answer(service: Service, job: Job, response: ScoreResponse) -> Answer[ScoreResponse]:
+def _answer(service: Service, job: Job, listings: Listings, response: ScoreResponse) -> Answer[ScoreResponse]:
     (payload, options, caller), answer = job, Answer(response)
     if service.settings.audit_log:
-        answer.record = make_record("score", caller, options, answer, payload)
+        answer.record = make_record("score", caller, options, answer, payload, loans=listings.loans)
     return answer

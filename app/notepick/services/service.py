@@ -25,6 +25,8 @@ class Service:
         try:
             self.keys.refresh()
             problems = self.scorers.refresh()
+            if self.database.write_failure:
+                self.database.check_writable()
         except UnavailableError as error:
             problems = [str(error)]
         if problems != self._problems:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -37,13 +38,18 @@ class Scorers:
         if version is not None:
             scorer = self.named(version)
             if scorer.bundle.platform != platform:
-                raise InputError(f"Version {version} is for {scorer.bundle.platform} loans, not {platform}.")
+                raise InputError(
+                    f"Version {version} is for {scorer.bundle.platform} loans, not {platform}.",
+                    "wrong_platform",
+                )
             return scorer
         if platform not in self.active:
             problems = self.refresh(platform)
             if platform not in self.active:
                 cause = problems[0] if problems else f"No version is active for {platform}."
-                raise UnavailableError(f"{cause} Choose one with `notepick models promote`.")
+                raise UnavailableError(
+                    f"{cause} Choose one with `notepick models promote`.", "no_active_version"
+                )
         return self.active[platform]
 
     def refresh(self, only_platform: str | None = None) -> list[str]:
@@ -71,7 +77,7 @@ class Scorers:
 def list_versions(database: Database) -> VersionList:
     with database.read() as connection:
         details = registry.describe(connection)
-    return VersionList(versions=[Version(**dict(detail)) for detail in details])
+    return VersionList(versions=[Version(**dict(_with_warnings(detail, details))) for detail in details])
 
 
 def active_versions(database: Database) -> dict[str, str]:
@@ -83,9 +89,10 @@ def active_versions(database: Database) -> dict[str, str]:
 def describe_version(database: Database, version: str) -> VersionDetail:
     with database.read() as connection:
         found = version.isprintable() and registry.describe(connection, version)
-    if not found:
-        raise _no_such(version)
-    return found[0]
+        if not found:
+            raise _no_such(version)
+        active = registry.active_versions(connection).get(found[0].platform)
+        return _with_warnings(found[0], registry.describe(connection, active))
 
 
 def export_version(database: Database, version: str) -> bytes:
@@ -101,33 +108,61 @@ def store_version(database: Database, archive: bytes, origin: str, promote: bool
     bundle = Scorer(loads(archive, check_name=True)).bundle
     with database.write(alone=True) as connection:
         registry.add(connection, archive, bundle, origin)
+        (detail,) = registry.describe(connection, bundle.version)
+        warned = _with_warnings(detail, registry.describe(connection))
         if promote:
             registry.promote(connection, bundle.platform, bundle.version)
-    return describe_version(database, bundle.version)
+    warnings = warned.model_dump(include={"warnings", "warning_codes"})
+    return describe_version(database, bundle.version).model_copy(update=warnings)
 
 
 def promote_version(database: Database, scorer: Scorer) -> VersionDetail:
     """Make a version active. It takes a scorer, so only a version that loads can be."""
+    before = describe_version(database, scorer.bundle.version)
     with database.write(alone=True) as connection:
-        registry.promote(connection, scorer.bundle.platform, scorer.bundle.version)
-    return describe_version(database, scorer.bundle.version)
+        registry.promote(connection, before.platform, before.version)
+    warnings = before.model_dump(include={"warnings", "warning_codes"})
+    return describe_version(database, before.version).model_copy(update=warnings)
 
 
 def store_starters(database: Database, folder: Path | None = None) -> None:
-    """Store the shipped bundles. One becomes active only on a platform that has no active version."""
+    """Store the shipped bundles. A new one becomes active unless someone has promoted a version."""
     for path in sorted((folder or shipped_folder("models")).glob("*.notepick")):
         archive = path.read_bytes()
         with database.read() as connection:
-            if registry.holds(connection, archive):
+            if registry.holds_starter(connection, archive):
                 continue
         bundle = loads(archive)
+        platform, version = bundle.platform, bundle.version
         with database.write(alone=True) as connection:
             registry.add(connection, archive, bundle, "starter")
-            if bundle.platform not in registry.active_versions(connection):
-                registry.promote(connection, bundle.platform, bundle.version)
+            active = registry.active_versions(connection).get(platform)
+            if active == version or registry.was_chosen(connection, platform):
+                continue
+            registry.promote(connection, platform, version, by_default=True)
+        if active is not None:
+            logger.warning(
+                "The new starter %(version)s replaces %(previous)s for %(platform)s, since no version was "
+                "ever promoted. To go back: notepick models promote %(previous)s",
+                {"platform": platform, "version": version, "previous": active},
+            )
+
+
+def _with_warnings(detail: VersionDetail, active: Sequence[VersionDetail]) -> VersionDetail:
+    """Say what promoting this version would take away from callers."""
+    serving = (one for one in active if one.active and one.platform == detail.platform)
+    if missing := [model for one in serving for model in one.auc if model not in detail.auc]:
+        names = " or ".join(missing)
+        detail.warnings = [
+            f"Version {detail.version} has no {names} model, which the version that it replaces has. "
+            f"Once it is promoted, requests that ask for {names} are refused."
+        ]
+        detail.warning_codes = ["missing_models"]
+    return detail
 
 
 def _no_such(version: str) -> NotFoundError:
     return NotFoundError(
-        f"There is no version {version[:80]!r}. `notepick models list` and GET /v1/models name them all."
+        f"There is no version {version[:80]!r}. `notepick models list` and GET /v1/models name them all.",
+        "unknown_version",
     )

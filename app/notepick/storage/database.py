@@ -1,32 +1,32 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections, transactions and migration, alike on SQLite and PostgreSQL."""
 
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    create_engine,
-    event,
-    exc,
-    func,
-    inspect,
-    make_url,
-    select,
-    text,
-)
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
 from notepick.errors import InputError, UnavailableError
 from notepick.settings import Settings
+from notepick.storage.records import Writer
 from notepick.storage.shipped import shipped_folder
+from notepick.storage.sqlite import SqliteFile
+from notepick.storage.tables import write_checks
 
 TIMEOUT_SECONDS = 10
-_ADVISORY_LOCK = int.from_bytes(b"notepick")
+
+# Set in each transaction, so that they hold behind a connection pooler too. Any level but `off` is durable.
+_DURABLE = f"""
+    SET LOCAL lock_timeout = '{TIMEOUT_SECONDS}s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"""
+_ALONE = f"""
+    SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0;
+    SELECT pg_advisory_xact_lock({int.from_bytes(b"notepick")})"""
 
 
 class Database:
@@ -34,41 +34,97 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
-        self._sqlite = url.get_backend_name() == "sqlite"
-        self._engine = _sqlite_engine(url) if self._sqlite else _postgresql_engine(url)
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = SqliteFile(Path(str(url.database)), TIMEOUT_SECONDS) if is_sqlite else None
+        self._engine = self.file.create_engine() if self.file else _postgresql_engine(url)
+        self.record_writer, self.record_lock = Writer(), threading.Lock()
+        self.write_failure: str | None = None  # why the last write failed
+        self._written_at = -float("inf")
         # SQLite's writers wait by sleeping and trying again; threads queue faster and fairer on a lock.
-        self._turn: AbstractContextManager[object] = threading.Lock() if self._sqlite else nullcontext()
+        self._turn: AbstractContextManager[object] = threading.Lock() if self.file else nullcontext()
+        self._checking = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (exc.DBAPIError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(f"The database cannot be used: {cause}") from error
+        except (exc.DBAPIError, exc.TimeoutError, OSError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            code = "database_conflict" if isinstance(error, exc.IntegrityError) else "database_unavailable"
+            raise UnavailableError(f"The database cannot be used: {cause}.", code) from error
 
     @contextmanager
     def write(self, alone: bool = False) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Those that are `alone` run one at a time."""
-        with self._turn, self.read() as connection, connection.begin():
-            if self._sqlite:
-                # A read that turns into a write would fail at once, without waiting for the lock.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif alone:
-                connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-            yield connection
+        try:
+            with self._turn, self.read() as connection, ExitStack() as stack:
+                if self.file:
+                    stack.enter_context(self.file.writers_lock)
+                stack.enter_context(connection.begin())
+                # On SQLite, a read that turns into a write would fail at once, without waiting for the lock.
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _DURABLE)
+                if alone and not self.file:
+                    connection.exec_driver_sql(_ALONE)
+                yield connection
+        except UnavailableError as error:
+            self.write_failure = str(error)
+            raise
+        self.write_failure, self._written_at = None, time.monotonic()
+
+    def check_writable(self) -> None:
+        """Raise UnavailableError unless a record could be stored now."""
+        if self.write_failure is None and time.monotonic() < self._written_at + 1:
+            with self.read() as connection:
+                connection.execute(write_checks.select().limit(0))
+            return
+        # A nearly full disk still takes a few bytes, so after a failure it must take a record's worth.
+        content = os.urandom(2**17 if self.write_failure else 0)
+        if not self._checking.acquire(timeout=1):  # or checks would pile up behind a lock, ahead of records
+            raise UnavailableError("The database does not answer.", "database_unavailable")
+        try:
+            with self.write() as connection:
+                connection.execute(write_checks.delete())
+                connection.execute(write_checks.insert().values(content=content))
+        finally:
+            self._checking.release()
+
+    def size_bytes(self) -> int:
+        sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with self.read() as connection:
+            return int(
+                connection.scalar(
+                    text(sqlite if self.file else "SELECT pg_database_size(current_database())")
+                )
+            )
 
     def close(self) -> None:
         self._engine.dispose()
 
 
 @contextmanager
-def open_database(settings: Settings) -> Iterator[Database]:
-    """Connect to the database and migrate it."""
+def open_database(settings: Settings, to_prune: bool = False) -> Iterator[Database]:
+    """Connect to the database and migrate it. On a full disk, only pruning may use the reserve."""
     with closing(Database(settings)) as database:
+        if database.file:
+            (database.file.spend_reserve if to_prune else database.file.keep_reserve)()
         migrate(database)
         yield database
+
+
+def back_up(settings: Settings, target: Path) -> None:
+    """Copy a SQLite database as it is. It is not migrated, so that a backup can precede an upgrade."""
+    with closing(Database(settings)) as database:
+        if database.file is None:
+            raise InputError("This command copies SQLite. Back up PostgreSQL with pg_dump.", "not_sqlite")
+        if not database.file.path.stat().st_size:
+            raise InputError(f"There is nothing to back up: {database.file.path} is empty.", "empty_database")
+        if target.exists() or not target.parent.is_dir():
+            raise InputError(f"{target} must be a new file in an existing folder.", "invalid_option")
+        try:
+            database.file.back_up(target)
+        except sqlite3.Error as error:
+            raise UnavailableError(f"No backup was written: {error}.", "backup_failed") from error
 
 
 def migrate(database: Database) -> None:
@@ -82,9 +138,10 @@ def migrate(database: Database) -> None:
     if current == known[-1]:
         return
     if current is not None and current not in known:
-        raise UnavailableError(
+        message = (
             f"The database is at revision {current}, which this release does not know. Upgrade Notepick."
         )
+        raise UnavailableError(message, "database_too_new")
 
     from alembic import command
     from alembic.config import Config
@@ -93,11 +150,6 @@ def migrate(database: Database) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
         command.upgrade(config, "head")
-
-
-def wal_is_safe(version: tuple[int, int, int]) -> bool:
-    """Whether this SQLite is free of the WAL-reset bug (sqlite.org/wal.html#walresetbug)."""
-    return version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
 
 
 def _url(settings: Settings) -> URL:
@@ -112,50 +164,28 @@ def _url(settings: Settings) -> URL:
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url.set(drivername="sqlite")
+        return url
     # The URL is not repeated, as it may hold a password.
     raise InputError(
-        "NOTEPICK_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:////path/file.db."
+        "NOTEPICK_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:////path/file.db.",
+        "invalid_setting",
     )
 
 
 def _postgresql_engine(url: URL) -> Engine:
+    """An engine that behaves alike whatever the server's, the database's or the role's own settings are."""
     timeouts = {"connect_timeout": str(TIMEOUT_SECONDS), "tcp_user_timeout": str(TIMEOUT_SECONDS * 1000)}
-    return create_engine(
-        url.set(query={**timeouts, **url.query}),
+    engine = create_engine(
+        url.set(query={**timeouts, **url.query, "client_encoding": "utf8"}),
+        isolation_level="READ COMMITTED",
         pool_pre_ping=True,  # a connection from before a restart is replaced, and no request fails on it
         pool_timeout=TIMEOUT_SECONDS,
         hide_parameters=True,
     )
 
+    @event.listens_for(engine, "connect")
+    def use_exact_formats(connection: Any, _: object) -> None:
+        connection.execute("SET DateStyle = ISO; SET extra_float_digits = 1")
+        connection.commit()
 
-def _sqlite_engine(url: URL) -> Engine:
-    with suppress(OSError):  # it exists, or SQLite will say what is wrong
-        Path(str(url.database)).touch(0o600, exist_ok=False)  # records hold borrowers' data
-    arguments = {"timeout": TIMEOUT_SECONDS, "isolation_level": None}  # `write` begins transactions itself
-    engine = create_engine(url, connect_args=arguments, pool_timeout=TIMEOUT_SECONDS, hide_parameters=True)
-    event.listen(engine, "connect", _configure_sqlite)
     return engine
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    # Of the rollback journals, PERSIST syncs fastest: its file is never made anew or resized.
-    journal = "WAL" if wal_is_safe(sqlite3.sqlite_version_info) else "PERSIST"
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while True:
-        try:
-            connection.execute(f"PRAGMA journal_mode = {journal}")
-            break
-        except sqlite3.OperationalError as error:
-            # Changing the mode does not wait for other processes that are starting too.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
-    # FULL syncs each commit; on macOS only `fullfsync` reaches the disk itself.
-    for pragma in (
-        "synchronous = FULL",
-        "fullfsync = ON",
-        "foreign_keys = ON",
-        f"journal_size_limit = {2**24}",
-    ):
-        connection.execute(f"PRAGMA {pragma}")

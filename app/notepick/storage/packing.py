@@ -1,106 +1,96 @@
 """A request and its response as one small blob.
 
-A release's JSON compresses a third better by column than by row, so listings and results are stored so.
-Every key and value keeps its place and spelling; only the white space between them is lost.
+A poll mostly repeats the one before, so it is compressed with an earlier record, its base, as Zstandard's
+dictionary. A base may have a base in turn; reading a record decompresses that chain from its start.
 """
 
-import threading
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
 
 import msgspec
 import zstandard
 from msgspec import Raw, Struct
 
-# A smaller payload has too few rows to gain, and a larger one is no polled release, and is slow to turn.
-_TURNED_BYTES = range(2**14, 2**20)
-_BLOCK_BYTES = 2**13
-
-_Rows = list[dict[str, Raw]]
-_Runs = list[tuple[list[str], list[list[Raw]]]]  # neighbouring rows with the same keys: (keys, columns)
+MAX_CHAIN = 256
+MAX_CHAIN_AGE = timedelta(days=1)  # how long a newer record can keep a pruned one's bytes
+MAX_BASE_BYTES = 2**23
 
 
 class Exchange(Struct, frozen=True, array_like=True, gc=False):
-    """`options` and `response` are JSON; the payloads are in whatever format they came."""
+    """`options` and `response` are JSON; the files are in whatever format they came."""
 
     options: bytes
-    listings: bytes
+    listings: bytes | None
     holdings: bytes | None
     response: bytes
 
 
-class _Turned(Struct, array_like=True):
-    envelope: dict[str, Raw] | None  # None for a bare array
-    place: str  # the envelope's key for the rows
-    runs: _Runs
+@dataclass
+class Base:
+    """A stored record that later ones may be compressed against."""
 
+    id: str
+    created_at: datetime
+    plain: bytes
+    loan_ids: frozenset[str]
+    chain_length: int
+    chain_began: datetime
 
-class _Compressors(threading.local):
-    """Setting one up costs more than compressing a listing, and threads cannot share one."""
-
-    def __init__(self) -> None:
-        self.quick = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        # Among digits, a short match costs more than the digits would.
-        parameters = zstandard.ZstdCompressionParameters.from_level(
-            6, strategy=zstandard.STRATEGY_LAZY2, min_match=6, search_log=2, write_checksum=True
+    def may_serve(self, created_at: datetime) -> bool:
+        """A base is older than its dependants, so deleting the newest first never strands one."""
+        return (
+            self.chain_length < MAX_CHAIN and self.created_at < created_at < self.chain_began + MAX_CHAIN_AGE
         )
-        self.tight = zstandard.ZstdCompressor(compression_params=parameters)
+
+    @cached_property
+    def compressor(self) -> zstandard.ZstdCompressor:
+        bits = max(len(self.plain).bit_length(), 18)
+        # The window spans both records, and the hash table has a place for every few bytes of the base.
+        parameters = zstandard.ZstdCompressionParameters(
+            strategy=zstandard.STRATEGY_FAST,
+            window_log=bits + 2,
+            hash_log=bits - 2,
+            min_match=7,
+            write_checksum=True,
+            write_content_size=True,
+        )
+        dictionary = zstandard.ZstdCompressionDict(self.plain, zstandard.DICT_TYPE_RAWCONTENT)
+        dictionary.precompute_compress(compression_params=parameters)
+        return zstandard.ZstdCompressor(compression_params=parameters, dict_data=dictionary)
 
 
-_compressors = _Compressors()
+def serialise(exchange: Exchange) -> bytes:
+    return msgspec.msgpack.encode((exchange, False, False))
 
 
-def pack(exchange: Exchange) -> bytes:
-    listings, response = _turn(exchange.listings), _turn(exchange.response)
-    stored = Exchange(
-        exchange.options, listings or exchange.listings, exchange.holdings, response or exchange.response
-    )
-    data = msgspec.msgpack.encode((stored, listings is not None, response is not None))
-    if listings is None:
-        return _compressors.quick.compress(data)
-    # Each block has a code of its own, which then suits the few columns in it.
-    stream = _compressors.tight.compressobj(len(data))
-    blocks = [
-        stream.compress(data[start : start + _BLOCK_BYTES]) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
-        for start in range(0, len(data), _BLOCK_BYTES)
-    ]
-    return b"".join(blocks) + stream.flush()
+def decompress(chain: Sequence[bytes]) -> bytes:
+    """Return the last blob's content, given its chain of bases from the start."""
+    return zstandard.ZstdDecompressor().decompress_content_dict_chain(list(chain))
 
 
-def unpack(blob: bytes) -> Exchange:
-    data = zstandard.decompress(blob)
-    stored, listings_turned, reply_turned = msgspec.msgpack.decode(data, type=tuple[Exchange, bool, bool])
-    listings = _turn_back(stored.listings) if listings_turned else stored.listings
-    response = _turn_back(stored.response) if reply_turned else stored.response
+def deserialise(plain: bytes) -> Exchange:
+    """The two flags mark JSON that the first release stored by column."""
+    stored, *by_column = msgspec.msgpack.decode(plain, type=tuple[Exchange, bool, bool])
+    listings = _by_row(stored.listings) if stored.listings and by_column[0] else stored.listings
+    response = _by_row(stored.response) if by_column[1] else stored.response
     return Exchange(stored.options, listings, stored.holdings, response)
 
 
-def _turn(payload: bytes) -> bytes | None:
-    """None for anything but a JSON array of objects, bare or in an envelope."""
-    if len(payload) not in _TURNED_BYTES:
-        return None
-    try:
-        document = msgspec.json.decode(payload, type=dict[str, Raw] | _Rows)
-        if isinstance(document, list):
-            envelope, place, rows = None, "", document
-        else:
-            place = max(document, key=lambda key: len(document[key]))
-            envelope, rows = {**document, place: Raw(b"[]")}, msgspec.json.decode(document[place], type=_Rows)
-    except (ValueError, RecursionError):
-        return None
-    if not all(rows):  # an object without keys has no column to be counted in
-        return None
-    runs = [
-        (keys, [list(column) for column in zip(*(row.values() for row in run), strict=True)])
-        for keys, run in groupby(rows, key=list)
-    ]
-    return msgspec.json.encode(_Turned(envelope, place, runs))
+class _Columns(Struct, array_like=True):
+    envelope: dict[str, Raw] | None  # None for a bare array
+    rows_key: str
+    runs: list[tuple[list[str], list[list[Raw]]]]  # neighbouring rows with the same keys: (keys, columns)
 
 
-def _turn_back(data: bytes) -> bytes:
-    turned = msgspec.json.decode(data, type=_Turned)
+def _by_row(data: bytes) -> bytes:
+    stored = msgspec.json.decode(data, type=_Columns)
     rows = [
         dict(zip(keys, cells, strict=True))
-        for keys, columns in turned.runs
+        for keys, columns in stored.runs
         for cells in zip(*columns, strict=True)
     ]
-    return msgspec.json.encode(rows if turned.envelope is None else {**turned.envelope, turned.place: rows})
+    return msgspec.json.encode(
+        rows if stored.envelope is None else {**stored.envelope, stored.rows_key: rows}
+    )

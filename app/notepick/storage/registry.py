@@ -13,8 +13,9 @@ from notepick.schemas.validation import ValidationReport
 from notepick.storage.tables import bundles, promotions
 
 
-def holds(connection: Connection, archive: bytes) -> bool:
-    return connection.scalar(select(1).where(bundles.c.sha256 == _digest(archive))) is not None
+def holds_starter(connection: Connection, archive: bytes) -> bool:
+    query = select(1).where(bundles.c.sha256 == _digest(archive), bundles.c.origin == "starter")
+    return connection.scalar(query) is not None
 
 
 def add(connection: Connection, archive: bytes, bundle: Bundle, origin: str) -> None:
@@ -39,9 +40,20 @@ def add(connection: Connection, archive: bytes, bundle: Bundle, origin: str) -> 
         )
 
 
-def promote(connection: Connection, platform: str, version: str) -> None:
-    now = datetime.now(UTC)
-    connection.execute(insert(promotions).values(platform=platform, version=version, promoted_at=now))
+def promote(connection: Connection, platform: str, version: str, by_default: bool = False) -> None:
+    row = {
+        "platform": platform,
+        "version": version,
+        "promoted_at": datetime.now(UTC),
+        "by_default": by_default,
+    }
+    connection.execute(insert(promotions), row)
+
+
+def was_chosen(connection: Connection, platform: str) -> bool:
+    """Whether someone has promoted a version on this platform."""
+    query = select(1).where(promotions.c.platform == platform, ~promotions.c.by_default)
+    return connection.scalar(query.limit(1)) is not None
 
 
 def active_versions(connection: Connection) -> dict[str, str]:

@@ -3,16 +3,22 @@
 from datetime import UTC, datetime
 
 from sqlalchemy import (
+    Boolean,
     Column,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     String,
     Table,
+    Text,
     TypeDecorator,
+    false,
+    text,
 )
 
 
@@ -48,6 +54,7 @@ promotions = Table(
     Column("platform", String, nullable=False),
     Column("version", String, ForeignKey("bundles.version"), nullable=False),
     Column("promoted_at", Moment, nullable=False),
+    Column("by_default", Boolean, nullable=False, server_default=false()),  # a starter that nobody chose
 )
 
 keys = Table(
@@ -70,5 +77,46 @@ records = Table(
     Column("key_id", String),
     Column("platform", String, nullable=False),
     Column("version", String, nullable=False),
-    Column("content", LargeBinary, nullable=False),
+    Column("content", LargeBinary, nullable=False),  # see `packing`
+    Column("base_id", String, ForeignKey("records.id")),
+    Column("summary", Text),
 )
+LISTED, _BASED = "kind IN ('portfolio', 'account')", "base_id IS NOT NULL"
+Index("ix_records_listed", records.c.created_at, sqlite_where=text(LISTED), postgresql_where=text(LISTED))
+Index("ix_records_base_id", records.c.base_id, sqlite_where=text(_BASED), postgresql_where=text(_BASED))
+
+# Records whose listings are yet to be added to `listings`.
+backlog = Table("backlog", metadata, Column("record_id", String, primary_key=True))
+
+listings = Table(
+    "listings",
+    metadata,
+    Column("platform", String, primary_key=True),
+    Column("loan_id", String, primary_key=True),
+    Column("key_id", String, primary_key=True),  # empty without a key
+    Column("first_seen", Moment, nullable=False, index=True),
+    Column("layout_id", String),
+    Column("fields", LargeBinary),
+    Column("version", String),
+    Column("default_probability", Double),
+    Column("expected_return", Double),
+    Column("bought_at", Moment),
+)
+
+layouts = Table(
+    "layouts",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("columns", LargeBinary, nullable=False),
+)
+
+platforms = Table(
+    "platforms",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("definition", Text, nullable=False),  # TOML
+    Column("updated_at", Moment, nullable=False),
+)
+
+# Written to only to find out whether writing works.
+write_checks = Table("write_checks", metadata, Column("content", LargeBinary, nullable=False))

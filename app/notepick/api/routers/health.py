@@ -9,7 +9,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from notepick.api.dependencies import ServiceDep
 from notepick.errors import UnavailableError
 from notepick.schemas.service import Health
-from notepick.services.versions import active_versions
 
 READY_SECONDS = 3
 
@@ -25,18 +24,20 @@ async def check_health() -> Health:
 
 @public.get("/readyz")
 async def check_readiness(service: ServiceDep) -> Health:
-    """A model is loaded and the database is reachable; otherwise 503."""
+    """A model is loaded and the database takes writes; otherwise 503."""
     try:
-        await asyncio.wait_for(asyncio.to_thread(active_versions, service.database), READY_SECONDS)
+        await asyncio.wait_for(asyncio.to_thread(service.database.check_writable), READY_SECONDS)
     except (UnavailableError, TimeoutError):
         # This route needs no key, and the driver's message can name hosts and users.
-        raise UnavailableError("The database cannot be reached. The server's log has the cause.") from None
+        raise UnavailableError(
+            "The database cannot store records. The server's log has the cause.", "database_unavailable"
+        ) from None
     if not service.scorers.active:
-        raise UnavailableError("No model is loaded. The server's log has the cause.")
+        raise UnavailableError("No model is loaded. The server's log has the cause.", "no_active_version")
     return Health(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def read_metrics(request: Request, service: ServiceDep) -> PlainTextResponse:
-    """Requests, latency, rows, recommendations and the active versions, for Prometheus."""
+    """Requests, latency, rows, recommendations versions and disk space, for Prometheus."""
     return PlainTextResponse(request.app.state.metrics.render(service), media_type=CONTENT_TYPE_PLAIN_0_0_4)

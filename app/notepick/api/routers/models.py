@@ -1,10 +1,11 @@
 """Versions: their validation reports, drift, promotion, export and import."""
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
-from notepick.api.dependencies import CallerDep, ServiceDep, read_file, refuse_query, require_admin
+from notepick.api.dependencies import CallerDep, ServiceDep, read_file, refuse_query, require_admin, run_job
 from notepick.api.openapi import file_body
 from notepick.schemas.service import DriftOptions, DriftReport, VersionDetail, VersionList
 from notepick.services import versions
@@ -32,11 +33,16 @@ def show_version(version: str, service: ServiceDep) -> VersionDetail:
 
 
 @router.get("/{version}/drift")
-def report_drift(
-    version: str, options: Annotated[DriftOptions, Query()], service: ServiceDep, caller: CallerDep
+async def report_drift(
+    request: Request,
+    version: str,
+    options: Annotated[DriftOptions, Query()],
+    service: ServiceDep,
+    caller: CallerDep,
 ) -> DriftReport:
-    """Recent listings against this version's training loans. A scoring key sees only those that it sent."""
-    return drift_report(service, version, options, caller.owner)
+    """Whether recent listings are riskier than the training loans. A scoring key sees only its own."""
+    job = partial(drift_report, service, version, options, caller.owner)
+    return await run_job(request, request.app.state.building, job)
 
 
 @router.post("/{version}/promote", dependencies=ADMIN)

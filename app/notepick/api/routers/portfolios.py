@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from notepick.api.dependencies import CallerDep, ServiceDep, Submission, send, submission
+from notepick.api.dependencies import CallerDep, ServiceDep, Submission, respond, submission
 from notepick.api.openapi import submission_body
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions, SimulateResponse
 from notepick.services import portfolios
@@ -33,7 +33,7 @@ async def build_portfolio(
     with the options as one JSON part named `options`. Notepick never places the order.
     """
     arguments = service, body.files["listings"], body.files.get("holdings"), body.options, caller
-    return await send(request, await request.app.state.building.run(portfolios.build, *arguments))
+    return await respond(request, portfolios.build, *arguments)
 
 
 @router.post("/simulate", response_model=SimulateResponse, openapi_extra=_SIMULATION)
@@ -41,5 +41,4 @@ async def simulate_portfolio(
     request: Request, body: SimulateBody, service: ServiceDep, caller: CallerDep
 ) -> Response:
     """What amounts of your own choosing may earn or lose."""
-    arguments = service, body.files["listings"], body.options, caller
-    return await send(request, await request.app.state.building.run(portfolios.simulate, *arguments))
+    return await respond(request, portfolios.simulate, service, body.files["listings"], body.options, caller)

@@ -1,14 +1,25 @@
 """Stored answers, each with the request that it answered."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from notepick.api.dependencies import CallerDep, ServiceDep
 from notepick.schemas.records import PortfolioRecord, ScoreRecord, SimulationRecord
-from notepick.services.records import fetch_record
+from notepick.schemas.service import RecordList, RecordListOptions
+from notepick.services.records import fetch_record, list_records
 
 JSON = "application/json"
 
 router = APIRouter(prefix="/v1", tags=["Records"])
+
+
+@router.get("/records")
+def list_stored(
+    options: Annotated[RecordListOptions, Query()], service: ServiceDep, caller: CallerDep
+) -> RecordList:
+    """The stored portfolios and accounts, newest first. A scoring key sees only its own."""
+    return list_records(service.database, options, caller.owner)
 
 
 @router.get("/scores/{request_id}", response_model=ScoreRecord)

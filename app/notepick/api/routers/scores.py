@@ -4,7 +4,7 @@ from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from notepick.api.dependencies import parse_query, read_file, send
+from notepick.api.dependencies import parse_query, read_file, run_job, send
 from notepick.api.openapi import file_body, query
 from notepick.schemas.score import ScoreOptions, ScoreResponse
 from notepick.services.scoring import example_listings, score_payload
@@ -36,7 +36,9 @@ async def score_listings(
     if small and not (options.explain or options.version):
         answer = await state.small_scores.run((body, options, caller))
     else:
-        answer = await state.scoring.run(score_payload, state.service, body, options, caller)
+        answer = await run_job(
+            request, state.scoring, lambda: score_payload(state.service, body, options, caller)
+        )
     response = await send(request, answer)
     state.metrics.count_rows(answer.response)
     return response
