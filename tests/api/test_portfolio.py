@@ -62,3 +62,10 @@ def test_the_real_release_gives_one_valid_order_by_http_and_by_command(default_s
     )
     printed = default_server.cli("portfolio", path, "--budget", 2500, "--format", "json").stdout
     assert json.loads(printed)["orders"] == response["orders"]
+
+
+def test_a_strategy_file_is_checked_and_given_back_as_options(http):
+    checked = http.post("/v1/strategies/check", content=b"min_return = 0.05\n[limits]\nterm = { 60 = 0.3 }")
+    assert checked.json() == {"min_return": 0.05, "limits": {"term": {"60": 0.3}}}
+    assert "min_retrun" in problem(http.post("/v1/strategies/check", content=b"min_retrun = 0.05"), 422)
+    assert "TOML" in problem(http.post("/v1/strategies/check", content=b"{}"), 422)

@@ -1,12 +1,21 @@
 """Building and simulating portfolios."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from notepick.api.dependencies import CallerDep, ServiceDep, Submission, respond, submission
-from notepick.api.openapi import submission_body
+from notepick.api.dependencies import (
+    CallerDep,
+    ServiceDep,
+    Submission,
+    read_file,
+    refuse_query,
+    respond,
+    submission,
+)
+from notepick.api.openapi import file_body, submission_body
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions, SimulateResponse
+from notepick.schemas.strategy import parse_strategy
 from notepick.services import portfolios
 from notepick.services.scoring import example_listings
 
@@ -42,3 +51,9 @@ async def simulate_portfolio(
 ) -> Response:
     """What amounts of your own choosing may earn or lose."""
     return await respond(request, portfolios.simulate, service, body.files["listings"], body.options, caller)
+
+
+@router.post("/strategies/check", dependencies=[Depends(refuse_query)], openapi_extra=file_body())
+def check_strategy(strategy: Annotated[bytes, Depends(read_file)]) -> dict[str, Any]:
+    """A strategy file's options, checked and ready to send for a portfolio. Nothing is stored."""
+    return parse_strategy(strategy, "This file")
