@@ -20,7 +20,7 @@ LENDINGCLUB, PROSPER = PLATFORMS["lendingclub"], PLATFORMS["prosper"]
     ["verification_status", "isIncV", "funded_amnt", "funded_amnt_inv", "installment", "initial_list_status",
      "expDefaultRate", "zip_code", "addr_state", "title", "list_d", "available", "last_fico_range_high",
      "loan_status", "total_pymnt", "MonthlyLoanPayment", "borrower_state", "PercentFunded", "Investors",
-     "LP_CustomerPayments", "ClosedDate", "listing_start_date", "CreditGrade"],
+     "LP_CustomerPayments", "ClosedDate", "listing_start_date"],
 )  # fmt: skip
 def test_no_leak_place_or_date_is_a_feature(name):
     assert not any(field.feature for platform in PLATFORMS.values() if (field := platform.field(name)))

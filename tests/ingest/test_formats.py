@@ -117,9 +117,9 @@ def test_a_stream_can_be_abandoned(tmp_path):
     ("data", "cause"),
     [
         (b"", "empty"),
-        (b"name,age\nAda,36\n", "No header row"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0", "No header row"),
-        (b'{"loans": [{"id": 1', "JSON cannot be read"),
+        (b"name,age\nAda,36\n", "no header row"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "a picture"),
+        (b'{"loans": [{"id": 1', "is cut off"),
         (b'{"loanAmount": NaN}', "null, not NaN"),
         (b'{"loans": 3}', "array of objects"),
         (gzip.compress(CSV)[:-100], "damaged or cut off"),
@@ -128,7 +128,7 @@ def test_a_stream_can_be_abandoned(tmp_path):
         (to_parquet(ROWS)[:-100], "damaged or cut off"),
         (zipped(CSV, ["a.csv", "b.csv"]), "holds 2 files"),
         (gzip.compress(gzip.compress(gzip.compress(CSV))), "archives within archives"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Save it as xlsx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save the loans as xlsx"),
     ],
     ids=range(13),
 )
@@ -156,4 +156,4 @@ def test_percent_fields_given_as_fractions_read_alike_in_every_format(form):
     rows = [row | {name: row[name] / 100 for name in shares if row.get(name)} for row in ROWS]
     listings = read_listings(pd.DataFrame(rows) if form == "frame" else FORMATS[form](rows))
     assert_same_loans(listings, read(ROWS))
-    assert any(warning.startswith("revolUtil was read as") for warning in listings.warnings)
+    assert any("(revolUtil) were read as fractions" in warning for warning in listings.warnings)

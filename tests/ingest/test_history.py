@@ -162,7 +162,7 @@ def test_progress_ends_at_the_files_size(history_of):
     ("files", "cause"),
     [
         ([], "at least one"),
-        ([without(ROWS, "loan_status")], "loan_status is missing"),
+        ([without(ROWS, "loan_status")], r"status \(loan_status\) is missing"),
         ([without(ROWS, "issue_d")], "no issue date"),
         ([ROWS[:10] + [row | {"term": "?"} for row in ROWS]], "unusable term: 600"),
         ([ROWS, madeup.history_rows(10, platform="prosper")], "Prosper's field names"),

@@ -52,7 +52,7 @@ def test_no_notes_are_no_holdings(value):
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
-        ([NOTE, NOTE | {"noteAmount": "some"}], "note 2: noteAmount"),
+        ([NOTE, NOTE | {"noteAmount": "some"}], r"note 2: .*noteAmount"),
         ([NOTE | {"noteAmount": -25}], "note 1: noteAmount"),
         ([NOTE | {"loanId": None}], "note 1: loanId"),
         (madeup.listings(1), "note 1: loanId"),

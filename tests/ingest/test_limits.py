@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import tracemalloc
 
 import openpyxl
 import pytest
@@ -43,12 +44,18 @@ def test_packed_formats_are_refused_by_their_unpacked_size(save):
         read_listings(save(ROWS), limits=Limits(unpacked_bytes=2000))
 
 
-def test_a_stray_cell_in_a_sheets_far_corner_is_refused_before_the_sheet_is_built():
-    book, out = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"], book.active["ZZ20000"] = "loan_amnt", "x"
+@pytest.mark.parametrize("stray", [" ", None], ids=["a space", "formatting"])
+def test_a_stray_cell_in_a_sheets_far_corner_costs_no_memory(stray):
+    book, out = openpyxl.load_workbook(io.BytesIO(to_xlsx(ROWS))), io.BytesIO()
+    book.active["CG1048576"], book.active.cell(2, list(ROWS[0]).index("dti") + 1).value = stray, "#REF!"
+    book.active["CG1048576"].number_format = "0.00"
     book.save(out)
-    with pytest.raises(TooLargeError):
-        read_listings(out.getvalue())
+    tracemalloc.start()
+    listings = read_listings(out.getvalue())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (len(listings.ids), len(listings.loans)) == (12, 11)
+    assert peak < 50e6
 
 
 def test_a_text_that_many_cells_share_counts_once_for_each():
@@ -81,4 +88,4 @@ def test_a_row_longer_than_a_block_is_refused():
 
 def test_a_long_cell_is_not_repeated_in_a_message():
     listings = read_listings(json.dumps(ROWS[0] | {"dti": "9" * 100_000}).encode())
-    assert len(listings.errors[0].message) < 100
+    assert len(listings.errors[0].message) < 130

@@ -54,7 +54,7 @@ nan = math.nan
         (PROSPER | {"borrower_rate": 13.95}, {"borrower_rate": 0.1395}),
         (PROSPER | {BUREAU: {"fico_score": "780-799"}}, {"fico_score": 780}),
         (PROSPER | {BUREAU: {"fico_score": "<600"}}, {"fico_score": 580}),
-        (PROSPER | {BUREAU: {"at02s_open_accounts": -4.0}}, {"at02s_open_accounts": nan}),
+        (PROSPER | {BUREAU: {"at02s_open_accounts": -1.0}}, {"at02s_open_accounts": nan}),
         (PROSPER | {"prosper_rating": "N/A", "listing_category_id": 0}, {"listing_category_id": nan}),
         (PROSPER | {"CreditGrade": "A"}, {"prosper_rating": nan}),
         (PROSPER | {"amount_remaining": 500, "biddable": True}, {"available": 500}),
@@ -85,7 +85,7 @@ def test_a_bad_row_names_its_field_as_spelt_and_spares_the_others(name, cell):
     listings = read([BARE | {"id": 7}, BARE | {name: cell}, BARE | {"id": "x9", "loanAmount": 500}])
     assert list(listings.errors) == [1]
     assert listings.errors[1].field == name
-    assert listings.errors[1].message.startswith(name)
+    assert f"({name})" in listings.errors[1].message
     assert (listings.ids, listings.loans.ids) == (["7", "2", "x9"], ["7", "x9"])
     assert listings.loans["loan_amnt"].tolist() == [10000, 500]
 
@@ -106,7 +106,8 @@ def test_an_absent_field_is_named_in_the_payloads_own_layout(listing, name):
 def test_an_impossible_value_or_unseen_label_warns_and_becomes_unknown(name, cell, column):
     listings = read(BARE | {name: cell})
     [warning] = listings.row_warnings[0]
-    assert warning.startswith(f"{name}: {cell!r}")
+    assert warning.startswith(f"The value {cell!r} for ")
+    assert f"({name})" in warning
     assert math.isnan(listings.loans[column][0])
 
 
@@ -122,7 +123,7 @@ def test_a_row_that_is_no_object_gets_an_error():
 def test_an_id_that_a_spreadsheet_rounded_can_never_be_ordered():
     listings = read_listings(b"id,loan_amnt,term,int_rate\n1.24930E+08,1000,36,9\n")
     assert listings.loans.ids == [None]
-    assert "rounded" in listings.row_warnings[0][0]
+    assert listings.row_warnings[0][0].code == "rounded_id"
 
 
 def test_unknown_fields_and_outcomes_change_nothing():

@@ -24,7 +24,8 @@ from notepick.platforms import PLATFORMS
 )
 def test_each_listing_file_reads_in_full_but_the_misaligned_one(real_data, name, loans, errors):
     listings = read_listings((real_data / name).read_bytes())
-    assert (len(listings.loans), len(listings.errors), listings.row_warnings) == (loans, errors, {})
+    assert (len(listings.loans), len(listings.errors)) == (loans, errors)
+    assert {one.code for found in listings.row_warnings.values() for one in found} <= {"repeated_listing"}
 
 
 @pytest.mark.parametrize("name", ["api_2019.csv", "browse_2017.csv"])

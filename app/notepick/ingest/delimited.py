@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
@@ -10,9 +11,10 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
-from notepick.errors import InputError
+from notepick.errors import InputError, Message
 from notepick.ingest.limits import Limits
 from notepick.ingest.tables import (
     HEADER_WITHIN,
@@ -28,6 +30,9 @@ BLOCK_BYTES = 4 * 2**20
 """Read at a time; also the longest row."""
 
 _HEAD_CHARS = 100_000  # under the csv module's limit on one cell
+_LEADING_CELLS = 2  # kept of a broken row: the platforms put the id among them, before any free text
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_NUMBER = re.compile(r" *[0-9][0-9.,]*%?")
 _NULLS = ["", " ", "null", "n/a"]  # the platforms' own; with these out of the way, most columns cast whole
 
 
@@ -37,6 +42,11 @@ class _Dialect(NamedTuple):
     header: list[str]
     header_lines: int  # with any title rows
     width: int  # cells in a row
+
+
+class _Line(NamedTuple):
+    cells: list[str]  # of a broken row, only those that are surely intact
+    fault: Message | None
 
 
 class _Utf8(io.RawIOBase):
@@ -57,28 +67,33 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
     dialect = max((_dialect(head, mark, known) for mark in ",;\t|"), key=lambda found: found.known_names)
     names = {str(column): dialect.header[column] for column in wanted_columns(dialect.header, known)}
     if "\n" not in head and "\r" not in head:
-        raise InputError("The table has no line breaks. With curl, send it by --data-binary, not -d.")
+        raise _one_line(dialect.header)
     text.seek(0)
     deque(islice(text, dialect.header_lines), maxlen=0)
-    misfits: deque[tuple[int, str | None]] = deque()  # (good rows before it, its fault)
+    misfits: deque[tuple[int, list[_Line]]] = deque()  # rows of another width, after so many good rows
     good_rows = misfit_count = 0
 
     def set_aside(row: Any) -> str:
         nonlocal misfit_count
         misfit_count += 1
-        misfits.append((row.number - misfit_count, _fault(row.text, dialect)))
+        misfits.append((row.number - misfit_count, _examine(row.text, dialect)))
         return "skip" if misfit_count <= limits.rows + HEADER_WITHIN else "error"
 
     def with_misfits(frame: pd.DataFrame) -> Table:
-        """Put the broken rows back in their places, as empty ones."""
-        faults = []
+        """Put the rows that were set aside back where they stood."""
+        before, lines = [], []
         while misfits and misfits[0][0] <= good_rows + len(frame):
-            before, fault = misfits.popleft()
-            faults += [(before - good_rows, fault)] if fault else []
-        if faults:
-            frame = frame.reindex(np.insert(np.arange(len(frame)), [before for before, _ in faults], -1))
-        broken = {before + count: fault for count, (before, fault) in enumerate(faults)}
-        return Table(frame.set_axis(list(names.values()), axis=1), broken)
+            good_before, found = misfits.popleft()
+            before += [good_before - good_rows] * len(found)
+            lines += found
+        if lines:
+            cells = [
+                [line.cells[c] if c < len(line.cells) else None for c in map(int, names)] for line in lines
+            ]
+            order = np.insert(np.arange(len(frame)), before, len(frame) + np.arange(len(lines)))
+            frame = pd.concat([frame, pd.DataFrame(cells, columns=list(names), dtype="str")]).iloc[order]
+        broken = {before[n] + n: line.fault for n, line in enumerate(lines) if line.fault}
+        return Table(tuple(dialect.header), frame.set_axis(list(names.values()), axis=1), broken)
 
     try:
         for batch in open_csv(
@@ -96,12 +111,16 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
                 check_utf8=False,
             ),
         ):
+            _check_quotes(batch, dialect, good_rows)
             yield with_misfits(batch.to_pandas(use_threads=False))
             good_rows += len(batch)
     except pa.ArrowInvalid as error:
         limits.check_rows(misfit_count)
         if "Empty CSV" not in str(error):
-            raise InputError(f"A row is longer than {BLOCK_BYTES:,} bytes. Is a quote left open?") from error
+            message = (
+                f"A row after row {good_rows:,} is over {BLOCK_BYTES:,} bytes long. Is a quote left open?"
+            )
+            raise InputError(message, "open_quote") from error
     if misfits or not good_rows:
         yield with_misfits(pd.DataFrame(columns=list(names), dtype="str"))
 
@@ -120,18 +139,62 @@ def _dialect(head: str, delimiter: str, known: Known) -> _Dialect:
     return _Dialect(known_names, delimiter, header, header_lines, width)
 
 
-def _fault(text: str, dialect: _Dialect) -> str | None:
-    """Say what is wrong with a row of the wrong width; None for a blank row, a divider or a footer."""
-    line = text[:_HEAD_CHARS].replace("\r", " ").replace("\n", " ")
-    cells = next(csv.reader([line], delimiter=dialect.delimiter), [])
+def _one_line(cells: list[str]) -> InputError:
+    if any(_NUMBER.fullmatch(cell) for cell in cells):
+        message = "This table has lost its line breaks. Send the file exactly as it was saved."
+        return InputError(message, "no_line_breaks")
+    return InputError("This file has a header but no loans. Download it again.", "header_only")
+
+
+def _split(line: str, dialect: _Dialect) -> list[str]:
+    line = line[:_HEAD_CHARS].replace("\r", " ").replace("\n", " ")
+    return next(csv.reader([line], delimiter=dialect.delimiter), [])
+
+
+def _holds_rows(text: str, dialect: _Dialect) -> bool:
+    """Whether the later lines of a text are rows of the table, which an open quote has swallowed."""
+    later = (_split(line, dialect) for line in _LINE_END.split(text, 10)[1:10])
+    return any(
+        len(row) == dialect.width and sum(bool(_NUMBER.fullmatch(c)) for c in row) > 1 for row in later
+    )
+
+
+def _examine(text: str, dialect: _Dialect) -> list[_Line]:
+    """Examine a row of the wrong width. A blank row, a divider or a footer gives nothing."""
+    if _holds_rows(text, dialect):
+        first, *swallowed = _LINE_END.split(text)
+        fault = Message("open_quote", "A quote is left open in this row. Close it, or take it out.")
+        lines = [_Line(_split(first, dialect)[:-1][:_LEADING_CELLS], fault)]
+        for line in swallowed:
+            cells = _split(line, dialect)
+            lines += [_Line(cells, None)] if len(cells) == dialect.width else _examine(line, dialect)
+        return lines
+    cells = _split(text, dialect)
     if filled_width(cells) <= (2 if dialect.width > 4 else 1) and is_remark("".join(cells[:1])):
-        return None
+        return []
     cause = "It was cut off, or cells were deleted"
     if len(cells) > dialect.width:
         cause = f"A value may hold an unquoted {dialect.delimiter!r}"
-    if lines := text.count("\n"):
-        cause += f", or a quote is left open (it runs over {lines + 1} lines)"
-    return (
+    if breaks := text.strip().count("\n"):
+        cause += f", or a quote is left open (it runs over {breaks + 1} lines)"
+    message = (
         f"The row has {len(cells)} cells where {dialect.width} are expected, so its values may sit under "
         f"the wrong names. {cause}. Export the file again."
     )
+    return [_Line(cells[:-1][:_LEADING_CELLS], Message("broken_row", message))]
+
+
+def _check_quotes(batch: Any, dialect: _Dialect, rows_before: int) -> None:
+    """Refuse a cell that holds other rows. An open quote in the last column leaves its row's width right."""
+    for column in batch.columns:
+        if _longest(column) > dialect.width:
+            for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
+                if _holds_rows(column[row].as_py(), dialect):
+                    message = (
+                        f"A quote is left open in row {rows_before + row + 1:,}, and hides the rows after it."
+                    )
+                    raise InputError(f"{message} Close it, or take it out.", "open_quote")
+
+
+def _longest(column: Any) -> int:
+    return int(pc.max(pc.binary_length(column)).as_py() or 0)

@@ -1,4 +1,4 @@
-"""How much one payload may hold."""
+"""How much one request may hold."""
 
 import sys
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ class Limits:
 
     def check_body(self, size: int) -> None:
         if size > self.body_bytes:
-            raise TooLargeError(f"The payload is larger than {self.body_bytes:,} bytes. {_REMEDY}")
+            raise TooLargeError(f"This file is larger than {self.body_bytes:,} bytes. {_REMEDY}")
 
     def check_unpacked(self, size: int) -> None:
         if size > self.unpacked_bytes:
-            raise TooLargeError(f"The file unpacks to more than {self.unpacked_bytes:,} bytes. {_REMEDY}")
+            raise TooLargeError(f"This file unpacks to more than {self.unpacked_bytes:,} bytes. {_REMEDY}")
 
     def check_json(self, data: bytes) -> None:
         """Refuse a flood of tiny values, which would take thirty times its size once decoded."""
@@ -31,7 +31,7 @@ class Limits:
 
     def check_rows(self, rows: int) -> None:
         if rows > self.rows:
-            raise TooLargeError(f"The payload has more than {self.rows:,} rows. {_REMEDY}")
+            raise TooLargeError(f"This file has more than {self.rows:,} rows. {_REMEDY}")
 
 
 DEFAULT_LIMITS = Limits()

@@ -9,7 +9,9 @@ import pandas as pd
 
 from notepick.errors import InputError
 from notepick.ingest.documents import Records, decode_body, parse_records
+from notepick.ingest.ids import is_plain
 from notepick.ingest.limits import DEFAULT_LIMITS, Limits
+from notepick.ingest.orders import mark_repeats, unbuyable
 from notepick.ingest.reading import read_all, stream_rows
 from notepick.ingest.schema import Platforms, detect_platform, named_platform, schema_of
 from notepick.ingest.validation import VALUES_THAT_SHOW_A_UNIT, Rows, validate
@@ -25,9 +27,13 @@ def read_listings(
     platform: str | Platform | None = None,
     limits: Limits = DEFAULT_LIMITS,
     platforms: Platforms = PLATFORMS,
+    extra: Sequence[str] = (),
 ) -> Listings:
-    """Read listings in any format. Raises InputError if the whole is unreadable; a bad row gets its own."""
-    return _listings(read_all(source, "listings", platform, limits, platforms), rows_before=0)
+    """Read listings in any format. Raises InputError if the whole is unreadable; a bad row gets its own.
+
+    An `extra` column that is no column of the layout goes into `loans.texts`, if any row has it.
+    """
+    return _listings(read_all(source, "listings", platform, limits, platforms, extra), rows_before=0)
 
 
 def stream_listings(
@@ -53,12 +59,12 @@ def read_many(
             small = len(body) <= min(_SMALL_BODY_BYTES, limits.body_bytes)
             records = decode_body(body, platforms, limits) if small else None
             few = records and len(records.rows) < min(VALUES_THAT_SHOW_A_UNIT, limits.rows)
-            if records and few and not records.broken and not records.warnings:
+            if records and few and records.rows and not (records.broken or records.warnings or records.owned):
                 batches.setdefault((records.names, records.platform), {})[index] = records
     results: dict[int, Listings | InputError] = {}
     for (names, likely), batch in batches.items():
         with suppress(InputError):
-            found = detect_platform(names, named_platform(platform, platforms), likely, platforms)
+            found = detect_platform(names, "listings", named_platform(platform, platforms), likely, platforms)
             results.update(_read_batch(batch, found, limits))
     for index in set(range(len(bodies))) - results.keys():
         try:
@@ -77,13 +83,16 @@ def _read_batch(
     joined = Records(first.names, every_row, {}, typed=all(part.typed for part in parts))
     cells = parse_records(joined, schema_of(platform, "listings").mappings[first.names], limits.text_chars)
     rows = validate(cells, np.array([part.month for part in parts for _ in part.rows]))
-    loans, reported, end = rows.loans(), rows.errors.keys() | rows.row_warnings.keys(), 0
+    loans, reasons, end = rows.loans(), unbuyable(rows), 0
+    reported = rows.errors.keys() | rows.row_warnings.keys()
     for index, part in batch.items():
         start, end = end, end + len(part.rows)
-        if reported.isdisjoint(range(start, end)):
+        ids, own_rows = rows.ids[start:end], range(start, end)
+        if reported.isdisjoint(own_rows) and all(map(is_plain, ids)) and len(set(ids)) == len(ids):
             texts = {name: column[start:end] for name, column in loans.texts.items()}
-            own = Loans(loans.layout, rows.ids[start:end], loans.numbers[start:end], texts)
-            yield index, Listings(_labels(own.ids, 0), own, {}, {}, [], rows.spelling)
+            own = Loans(loans.layout, ids, loans.numbers[start:end], texts)
+            own_reasons = {row - start: reasons[row] for row in own_rows if row in reasons}
+            yield index, Listings(_labels(ids, 0), own, {}, {}, [], rows.spelling, own_reasons)
 
 
 def _labels(ids: Sequence[str | None], rows_before: int) -> list[str]:
@@ -91,9 +100,13 @@ def _labels(ids: Sequence[str | None], rows_before: int) -> list[str]:
 
 
 def _listings(rows: Rows, rows_before: int) -> Listings:
-    loans, row_warnings = rows.loans(), rows.row_warnings
+    reasons = unbuyable(rows)
+    mark_repeats(rows, reasons)
+    loans = rows.loans()
     if rows.errors:
         loans = loans.take(np.delete(np.arange(len(loans)), list(rows.errors)))
-        row_warnings = {row: found for row, found in row_warnings.items() if row not in rows.errors}
+        for row in rows.errors:
+            rows.row_warnings.pop(row, None)
+            reasons.pop(row, None)
     labels = _labels(rows.ids, rows_before)
-    return Listings(labels, loans, rows.errors, row_warnings, rows.warnings, rows.spelling)
+    return Listings(labels, loans, rows.errors, rows.row_warnings, rows.warnings, rows.spelling, reasons)

@@ -20,6 +20,7 @@ ABSENT, UNREADABLE, UNKNOWN_LABEL = -sys.float_info.max, math.inf, -1.0
 
 BLANKS = frozenset({"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "-", "–", "—"})
 
+_ERROR_CELL = re.compile(r"#(?!N/A)[A-Z/0_]+[!?]|#{3,}")
 _CURRENCY = re.compile(r"[$€£]|usd|eur|gbp")
 _CURRENCY_CODES = {"$": "usd", "€": "eur", "£": "gbp"}
 _NUMBER = re.compile(r"([-+]?)([0-9.,]*[0-9][.]?)(e[-+]?[0-9]+)?(%?)")
@@ -115,8 +116,10 @@ def parse_cell(field: Field, notation: Notation, cell: object) -> float:
     if cell is None or cell is ABSENT:
         return math.nan if cell is None else ABSENT
     if isinstance(cell, list | dict) or len(text := str(cell)) > 200:
-        raise ValueError(f"is not a value for the {field.label}")
+        raise ValueError("is not a single, short value")
     text = text.strip()
+    if _ERROR_CELL.fullmatch(text):
+        raise ValueError("is a spreadsheet's error. Mend the formula, or empty the cell")
     if field.choices and (code := field.label_codes.get(label_key(text.removesuffix(".0")))) is not None:
         return code
     if text.lower() in BLANKS:
@@ -166,6 +169,8 @@ def shown(cell: object) -> str:
 
 def _quantity(text: str, field: Field, notation: Notation) -> float:
     """The unit can settle 10,125: a ratio has no thousands, and dollars have no thousandths."""
+    if field.unit == "months" and field.format != "term" and "year" in text.lower():
+        return 12 * _employment(text, field, notation)
     is_share, mark = field.unit in ("percent", "fraction"), notation.decimal_mark
     sign = _CURRENCY.search(text.lower())
     if sign and _CURRENCY_CODES.get(sign[0], sign[0]) != notation.currency.lower():

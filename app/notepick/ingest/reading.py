@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -11,11 +11,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from notepick.errors import InputError
+from notepick.errors import InputError, Message
 from notepick.ingest.documents import Records, decode_body, parse_records
 from notepick.ingest.files import read_parts
+from notepick.ingest.ids import clean_ids
 from notepick.ingest.limits import DEFAULT_LIMITS, UNLIMITED, Limits
-from notepick.ingest.schema import Kind, Platforms, detect_platform, named_platform, schema_of
+from notepick.ingest.schema import (
+    Kind,
+    Platforms,
+    detect_platform,
+    is_known,
+    named_platform,
+    owned_notes,
+    schema_of,
+)
 from notepick.ingest.tables import Known, Table, TableParser, table_of
 from notepick.ingest.validation import Rows, convert_units, fields_in_other_unit, validate
 from notepick.platforms import PLATFORMS, Platform
@@ -29,18 +38,26 @@ def read_all(
     platform: str | Platform | None = None,
     limits: Limits = DEFAULT_LIMITS,
     platforms: Platforms = PLATFORMS,
+    extra: Sequence[str] = (),
 ) -> Rows:
-    """Read and validate the whole of a request's body, in any format, or of a DataFrame."""
+    """Read and validate the whole of a request's body, in any format, or of a DataFrame.
+
+    The `extra` columns, which need not be declared, are kept among the texts.
+    """
     asked = named_platform(platform, platforms)
     platforms = {**platforms, asked.name: asked} if asked else platforms
     parts: Iterable[Table | Records]
     if isinstance(source, pd.DataFrame):
-        parts = [table_of(source, _known(platforms))]
+        parts = [table_of(source, _known(platforms, extra))._replace(has_remarks=kind != "listings")]
     else:
         limits.check_body(len(source))
         records = decode_body(source, platforms, limits)
-        parts = [records] if records else read_parts(io.BytesIO(source), _known(platforms), platforms, limits)
-    return _concatenate(list(validate_parts(parts, kind, asked, limits, platforms)))
+        parts = (
+            [records]
+            if records
+            else read_parts(io.BytesIO(source), _known(platforms, extra), platforms, limits)
+        )
+    return _concatenate(list(validate_parts(parts, kind, asked, limits, platforms, extra)))
 
 
 def stream_rows(
@@ -67,20 +84,26 @@ def stream_rows(
                     if progress:
                         progress(f"Reading {path.name}", min(stream.tell(), size), size)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}.") from error
+        raise InputError(f"{path}: {error.strerror or error}.", "unreadable_file") from error
     except InputError as error:
         raise type(error)(f"{path.name}: {error}", error.code) from error
 
 
 def validate_parts(
-    parts: Iterable[Table | Records], kind: Kind, asked: Platform | None, limits: Limits, platforms: Platforms
+    parts: Iterable[Table | Records],
+    kind: Kind,
+    asked: Platform | None,
+    limits: Limits,
+    platforms: Platforms,
+    extra: Sequence[str] = (),
 ) -> Iterator[Rows]:
     """Validate one source's parts, of which the first settles the platform and the units."""
     platform, tables, in_other_unit, row_count, line_count = None, None, None, 0, 0
     for part in parts:
-        envelope = part.platform if isinstance(part, Records) else None
-        names = part.names if isinstance(part, Records) else tuple(part.frame)
-        platform = platform or detect_platform(names, asked, envelope, platforms)
+        if isinstance(part, Records) and part.owned and kind == "listings":
+            raise owned_notes()
+        names, header, envelope = _names(part)
+        platform = platform or detect_platform(header, kind, asked, envelope, platforms)
         mapping = schema_of(platform, kind).mappings[names]
         if isinstance(part, Records):
             limits.check_rows(row_count := row_count + len(part.rows))
@@ -95,12 +118,26 @@ def validate_parts(
         converted = convert_units(cells, in_other_unit)
         rows = validate(cells, month)
         rows.warnings = [*warnings, *converted]
+        clean_ids(rows)
+        for name in extra:
+            columns = [column for column, given in enumerate(names) if name_key(given) == name_key(name)]
+            if columns and not platform.field(name) and any(texts := cells.text(columns[0])):
+                rows.texts[name] = texts
+        if isinstance(part, Table) and not row_count and kind == "listings" and not len(part.frame):
+            rows.warnings.append(Message("header_only", "This file has a header but no listings."))
         yield rows
 
 
-def _known(platforms: Platforms) -> Known:
-    names = frozenset().union(*(platform.known_names for platform in platforms.values()))
-    return lambda name: name_key(name) in names
+def _names(part: Table | Records) -> tuple[tuple[str, ...], tuple[str, ...], Platform | None]:
+    """The names of the columns that were read, those of all, and the platform whose envelope held them."""
+    if isinstance(part, Records):
+        return part.names, part.names, part.platform
+    return tuple(part.frame.columns), part.header, None
+
+
+def _known(platforms: Platforms, extra: Sequence[str] = ()) -> Known:
+    keys = frozenset(map(name_key, extra)).union(*(platform.known_names for platform in platforms.values()))
+    return lambda name: is_known(name, keys)
 
 
 def _prefetched(parts: Iterator[Table | Records]) -> Generator[Table | Records]:
@@ -117,6 +154,7 @@ def _concatenate(parts: list[Rows]) -> Rows:
         whole.columns.values = np.hstack([part.columns.values for part in parts])
         names = {name for part in parts for name in part.texts}
         whole.texts = {n: [c for p in parts for c in p.texts.get(n) or [None] * len(p.ids)] for n in names}
+        whole.issued = np.concatenate([part.issued for part in parts])
         whole.warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
     for part in others:
         whole.errors.update((len(whole.ids) + row, error) for row, error in part.errors.items())

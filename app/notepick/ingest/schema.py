@@ -1,19 +1,29 @@
 """Which platform a file comes from, and which of its fields each column holds."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache, partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from notepick.errors import InputError
 from notepick.ingest.parsing import parse_cell, shown
 from notepick.memo import Memo
-from notepick.platforms.fields import Field, id_field, name_key
+from notepick.platforms.fields import Field, id_field, name_key, normalise
 from notepick.platforms.platform import Notation, Platform
 
-Kind = Literal["listings", "history", "notes"]
+Kind = Literal["listings", "history", "notes", "part of a history"]
 Platforms = Mapping[str, Platform]
+
+_ANY_LENDERS = """
+id loanid listingnumber loanamount amountrequested amountborrowed fundedamount amountfunded term loanlength
+interestrate grade subgrade creditgrade purpose loanpurpose description loandescription annualincome
+monthlyincome dti debttoincomeratio homeownership occupation employmentstatus state zipcode listingdate
+applicationdate issuedate issueddate closeddate status loanstatus recoveries invested
+"""
+_ANY_LENDERS_NAMES = frozenset(_ANY_LENDERS.split())
+"""Names that the built-in platforms use, but that are no evidence of them."""
 
 
 class Schema:
@@ -23,23 +33,29 @@ class Schema:
         self.platform = platform
         self.id = id_field(platform.note_id_names if kind == "notes" else platform.id_names)
         before = platform.note_fields if kind == "notes" else ()
-        after = platform.history_fields if kind == "history" else ()
+        after = platform.history_fields if kind in ("history", "part of a history") else ()
         self.declared = [self.id, *before, *platform.fields, *after]
         self.fields = sorted((f for f in self.declared if f.kind != "text"), key=lambda f: not f.kept)
         self.index = {field.name: index for index, field in enumerate(self.fields)}
-        basics = () if kind == "notes" else platform.required
-        self.required = [*basics, *(field.name for field in self.fields if field.required)]
+        basics = platform.required if kind in ("listings", "history") else ()
+        others = [field.name for field in self.fields if field.required and kind != "part of a history"]
+        self.required = [*basics, *others]
+        self.none_on_file = math.nan if platform.none_on_file is None else platform.none_on_file
+        outcomes = {field.name: field for field in platform.history_fields if kind == "listings"}
+        self.signs_of_issue = [outcomes[name] for name in platform.issued_if if name in outcomes]
         names = [(name, f) for f in reversed(self.declared) if not f.derived_from for name in f.names]
         self._exact, self._by_key = dict(names), {name_key(name): field for name, field in names}
         self.mappings = Memo(partial(ColumnMapping, self), 512, 20_000)
-        self.known_count = Memo(
-            lambda names: len(platform.known_names & set(map(name_key, names))), 512, 20_000
-        )
+        self.recognition = Memo(partial(_recognise, self), 512, 20_000)
         self.json_notation = platform.notation._replace(decimal_mark=".")
         self.json_parsers = self.parsers(self.json_notation)
 
     def find(self, name: str) -> Field | None:
-        return self._exact.get(name) or self._by_key.get(name_key(name))
+        return (
+            self._exact.get(name)
+            or self._by_key.get(normalise(name[:200]))
+            or self._by_key.get(name_key(name))
+        )
 
     def parsers(self, notation: Notation) -> dict[str, Callable[[object], float]]:
         """Make each field's cell parser, which parses a repeated label or date once."""
@@ -74,6 +90,12 @@ class ColumnMapping:
         rules = np.array([(f.low, f.high, f.empty, f.whole, f.codes) for f in self.fields]).reshape(-1, 5, 1)
         self.low, self.high, self.empty = (rules[:, rule].copy() for rule in range(3))
         self.continuous, self.codes = rules[:, 3] == 0, rules[:, 4] == 1
+        self.tallies = np.array([f.bureau and f.unit in ("count", "money") for f in self.fields], bool)[
+            :, None
+        ]
+        others = {name_key(name): column for column, name in enumerate(names) if not schema.find(name)}
+        signs = ((name_key(name), field) for field in schema.signs_of_issue for name in field.names)
+        self.signs_of_issue = [(others[key], field) for key, field in signs if key in others]
         self.shares = np.flatnonzero([field.unit in ("percent", "fraction") for field in self.fields])
         self.in_percent = np.array([self.fields[cell].unit == "percent" for cell in self.shares])[:, None]
         # The cells that mean something when empty, and the companion of each; itself where there is none.
@@ -106,18 +128,69 @@ def _spelling(schema: Schema, given: dict[str, str]) -> dict[str, str]:
     return spelling
 
 
+def is_known(name: str, keys: Set[str]) -> bool:
+    """Whether a name is among `keys`, whole (`Amount.Requested`) or less its parent (`bureau.fico`)."""
+    return normalise(name[:200]) in keys or ("." in name and name_key(name) in keys)
+
+
+class _Recognition(NamedTuple):
+    known: int  # how many of a file's names the platform knows
+    convincing: bool  # whether they show that the file is this platform's
+    notes: bool  # whether they show that it holds owned notes
+
+
+def _recognise(schema: Schema, names: Sequence[str]) -> _Recognition:
+    platform, keys = schema.platform, {name_key(name) for name in names if name.strip()}
+    known = [name for name in names if is_known(name, platform.known_names)]
+    particular = len({normalise(name[:200]) for name in known} - _ANY_LENDERS_NAMES)
+    basics = [schema.fields[schema.index[name]] for name in platform.required]
+    exact = sum(field.name in names or field.api in names for field in basics) >= 2
+    mostly = particular >= min(max(len(keys) - len(known), 1), 8) and "currency" not in keys
+    defined = platform.definition is not None and all(keys & set(map(name_key, f.names)) for f in basics)
+    notes = not keys.isdisjoint(map(name_key, platform.note_markers))
+    return _Recognition(len(known), exact or mostly or defined or notes, notes)
+
+
 def named_platform(platform: str | Platform | None, platforms: Platforms) -> Platform | None:
     if isinstance(platform, str) and platform not in platforms:
-        raise InputError(f"There is no platform {shown(platform)}. Choose from {', '.join(platforms)}.")
+        choices = ", ".join(platforms)
+        raise InputError(
+            f"There is no platform {shown(platform)}. Choose from {choices}.", "unknown_platform"
+        )
     return platforms[platform] if isinstance(platform, str) else platform
 
 
 def detect_platform(
-    names: tuple[str, ...], asked: Platform | None, likely: Platform | None, platforms: Platforms
+    names: tuple[str, ...],
+    kind: Kind,
+    asked: Platform | None,
+    envelope: Platform | None,
+    platforms: Platforms,
 ) -> Platform:
-    """Find the platform that knows most of these names. It is an error to have asked for another."""
-    expected = asked or likely or platforms["lendingclub"]
-    best = max((expected, *platforms.values()), key=lambda one: schema_of(one, "listings").known_count[names])
-    if asked and best is not asked:
-        raise InputError(f"These are {best.title}'s field names, where {asked.title}'s were expected.")
+    """Find the platform that a file's names, or its JSON envelope, show. It is never a mere guess."""
+    expected = asked or envelope or next(iter(platforms.values()))
+    found = {one: schema_of(one, "listings").recognition[names] for one in (expected, *platforms.values())}
+    best = max(found, key=lambda one: (found[one].convincing, found[one].known))
+    if asked and found[best].convincing and found[best].known > found[asked].known:
+        raise InputError(
+            f"These are {best.title}'s field names, where {asked.title}'s were expected.", "wrong_platform"
+        )
+    best = asked or (best if found[best].convincing else expected)
+    if names and not asked and not found[best].convincing and not (envelope and found[best].known):
+        raise InputError(
+            f"This file's columns ({', '.join(name[:30] for name in names[:6])}) do not show which "
+            f"platform it is from. If it is one of {', '.join(platforms)}, name the platform. "
+            "For another lender, describe its file with `notepick platforms init`.",
+            "unrecognised_platform",
+        )
+    if kind == "listings" and found[best].notes:
+        raise owned_notes()
     return best
+
+
+def owned_notes() -> InputError:
+    return InputError(
+        "These are notes that you own, not listings that are for sale. Value them with `notepick account`, "
+        "or give them as a portfolio's holdings.",
+        "owned_notes",
+    )

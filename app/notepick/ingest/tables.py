@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from notepick.errors import InputError
+from notepick.errors import InputError, Message
 from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_all
 from notepick.ingest.schema import ColumnMapping
 from notepick.ingest.validation import Cells, clean_texts
@@ -32,8 +32,10 @@ _TOTALS = r"(?i)\s*(grand total|totals?|sum|average):?\s*"
 class Table(NamedTuple):
     """Consecutive rows of a file."""
 
+    header: tuple[str, ...]  # all of the file's names
     frame: pd.DataFrame  # the `wanted_columns`; each is text, float64 or whole numbers
-    broken: dict[int, str]  # the rows that could not be split into cells, and why
+    broken: dict[int, Message]  # the rows that could not be split into cells, and why
+    has_remarks: bool = True  # whether blank rows, footers and the like are to be dropped
 
 
 def find_header(rows: Sequence[Sequence[str]], known: Known) -> tuple[int, int]:
@@ -50,8 +52,10 @@ def wanted_columns(header: Sequence[str], known: Known) -> list[int]:
     """Choose the known columns, and the first and last, which give away footers and shifted rows."""
     if not (columns := [column for column, name in enumerate(header) if known(name)]):
         raise InputError(
-            "No header row with a known column name, such as loan_amnt or listing_amount, was found. "
-            "Send JSON, JSON Lines, CSV, TSV, xlsx or Parquet, with the platform's own field names."
+            "This file has no header row with a column name that Notepick knows, such as loan_amnt or "
+            "listing_amount. Give the platform's own download. For another lender, describe its file with "
+            "`notepick platforms init`.",
+            "unrecognised_platform",
         )
     return sorted({0, filled_width(header) - 1, *columns})
 
@@ -78,7 +82,7 @@ def table_of(frame: pd.DataFrame, known: Known) -> Table:
     chosen = [frame.iloc[:, column] for column in wanted_columns(list(frame.columns), known)]
     # As text, a float32's 10.65 stays 10.65.
     exact = [c if c.dtype == np.float64 or c.dtype.kind in "iu" else c.astype("str") for c in chosen]
-    return Table(pd.concat(exact, axis=1), {})
+    return Table(tuple(frame.columns), pd.concat(exact, axis=1), {})
 
 
 class TableParser:
@@ -91,21 +95,23 @@ class TableParser:
         self.worded: set[str] = set()  # a cast that fails is slow, so it is not tried again
 
     def parse(self, table: Table) -> Cells:
-        mapping, (frame, broken) = self.mapping, table
-        if (remarks := self._remarks(table)).any():
+        mapping, frame, broken = self.mapping, table.frame, table.broken
+        if table.has_remarks and (remarks := self._remarks(table)).any():
             frame, before = frame[~remarks], remarks.cumsum()
             broken = {row - int(before[row]): cause for row, cause in broken.items()}
         columns = [column.array for _, column in frame.items()]
         numbers = np.empty((len(mapping.columns), len(frame)))
         for cell, (field, column) in enumerate(zip(mapping.fields, mapping.columns, strict=True)):
             numbers[cell] = self._numbers(columns[column], field)
-        texts = mapping.texts(lambda at: _map_distinct(columns[at], self.clean_texts, object).tolist())
+
+        def text(column: int) -> list[str | None]:
+            return list(_map_distinct(columns[column], self.clean_texts, object))
 
         def raw(row: int, column: int) -> object:
             cell = columns[column][row]
             return None if pd.isna(cell) else cell.item() if isinstance(cell, np.generic) else cell
 
-        return Cells(mapping, self.notation, numbers, texts, raw, broken, positional=True)
+        return Cells(mapping, self.notation, numbers, text, raw, broken, positional=True)
 
     def _numbers(self, column: Any, field: Field) -> Floats:
         plain_text = self.notation.decimal_mark == "." and field.name not in self.worded

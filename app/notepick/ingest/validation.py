@@ -1,25 +1,26 @@
 """The one validator: whatever the format, parsed cells become values, row errors and warnings here."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from notepick.errors import Message
 from notepick.ingest.parsing import ABSENT, BLANKS, parse_cell, rate_in_unit, shown
 from notepick.ingest.schema import ColumnMapping
 from notepick.loans.columns import Loans
 from notepick.loans.months import month_name
-from notepick.numeric import Floats
+from notepick.numeric import Bools, Floats
+from notepick.platforms.fields import Field, label_key, normalise
 from notepick.platforms.platform import Columns, Notation, Platform
 from notepick.schemas.score import RowError
 
 _LARGEST_FRACTION = 1.5
 VALUES_THAT_SHOW_A_UNIT = 5
-_NOT_TEXT = {type(None), list, dict, bool}
-_WHOLE_ID = re.compile(r"([0-9]+|[0-9]{1,3}([,.\s][0-9]{3})+)([.,]0{1,2})?")
-_ROUNDED_ID = re.compile(r"[0-9][.,][0-9]*[eE]\+[0-9]+")
+_FATAL = ("unreadable_value", "conflicting_values", "unsupported_loan")
+_NOT_ISSUED = ("infunding", "inreview")  # the statuses of a loan that is still listed
+_NOT_TEXT = {type(None), list, dict}
 
 
 class Cells(NamedTuple):
@@ -28,9 +29,9 @@ class Cells(NamedTuple):
     mapping: ColumnMapping
     notation: Notation
     numbers: Floats  # [cell, row]
-    texts: dict[str, list[str | None]]  # by field, the id included
+    text: Callable[[int], list[str | None]]  # a column as text
     raw: Callable[[int, int], object]  # a value as it was given, by row and column
-    broken: Mapping[int, str]  # the rows that could not be split into values, and why
+    broken: Mapping[int, Message]  # the rows that could not be split into values, and why
     positional: bool  # whether a value is known by its position alone, and so can be shifted
 
 
@@ -42,17 +43,17 @@ class Rows:
     spelling: Mapping[str, str]
     columns: Columns
     texts: dict[str, list[str | None]]
-    ids: list[str | None] = field(default_factory=list)
+    ids: list[str | None]
+    issued: Bools  # the rows of a file of listings that carry a loan's status or payments
     errors: dict[int, RowError] = field(default_factory=dict)
-    row_warnings: dict[int, list[str]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    row_warnings: dict[int, list[Message]] = field(default_factory=dict)
+    warnings: list[Message] = field(default_factory=list)
 
     def loans(self) -> Loans:
         """Gather every row's kept columns, whether or not the row has an error."""
         layout = self.platform.layout
-        texts = {name: cells for name, cells in self.texts.items() if name in layout.by_name}
         numbers = np.ascontiguousarray(self.columns.values[: len(layout.index)].T)
-        return Loans(layout, self.ids, numbers, texts)
+        return Loans(layout, self.ids, numbers, self.texts)
 
 
 def fields_in_other_unit(cells: Cells) -> set[str]:
@@ -77,7 +78,7 @@ def fields_in_other_unit(cells: Cells) -> set[str]:
     }
 
 
-def convert_units(cells: Cells, in_other_unit: set[str]) -> list[str]:
+def convert_units(cells: Cells, in_other_unit: set[str]) -> list[Message]:
     """Convert these fields, and each interest rate that needs it, in place. Returns the warnings."""
     mapping, warnings = cells.mapping, []
     for name in sorted(in_other_unit & mapping.cells_of.keys()):
@@ -85,8 +86,9 @@ def convert_units(cells: Cells, in_other_unit: set[str]) -> list[str]:
             values, to_percent = cells.numbers[cell], mapping.fields[cell].unit == "percent"
             given = (values > 0) & (values < 1e100)
             values[given] = np.round(values[given] * (100 if to_percent else 0.01), 10)
-        reading = "a spreadsheet's fractions, so that 0.5" if to_percent else "percentages, so that 50"
-        warnings.append(f"{mapping.spelling[name]} was read as {reading} is 50%.")
+        reading = "fractions, so that 0.5" if to_percent else "percentages, so that 50"
+        subject = _subject(mapping, mapping.cells_of[name][0])
+        warnings.append(Message("unit_converted", f"The values for {subject} were read as {reading} is 50%."))
     for cell in mapping.cells_of.get(mapping.schema.platform.roles["rate"], ()):
         declared, values = mapping.fields[cell], cells.numbers[cell]
         for row in np.nonzero((values < declared.low) | (values > declared.high))[0]:
@@ -103,6 +105,7 @@ def validate(cells: Cells, response_month: Floats | float) -> Rows:
     faulty = ~(valid | empty | (numbers == ABSENT))
     if faulty.any():
         faulty &= ~(mapping.codes & whole & (numbers > -10) & (numbers <= 0))
+        known[mapping.tallies & (numbers == schema.none_on_file)] = 0
 
     meaningful = mapping.meaningful
     stated = empty[meaningful] & (mapping.unaccompanied | ~empty[mapping.companions])
@@ -114,62 +117,94 @@ def validate(cells: Cells, response_month: Floats | float) -> Rows:
     targets = mapping.targets[meaningful]
     values[targets] = np.where(stated & np.isnan(values[targets]), mapping.empty[meaningful], values[targets])
 
-    texts = dict(cells.texts)
+    texts = mapping.texts(cells.text)
     ids = texts.pop(schema.id.name, None) or [None] * numbers.shape[1]
-    rows = Rows(schema.platform, mapping.spelling, Columns(schema.index, values), texts)
+    rows = Rows(schema.platform, mapping.spelling, Columns(schema.index, values), texts, ids, _issued(cells))
+    for row, cause in cells.broken.items():
+        rows.errors[row] = RowError(field=None, message=cause, code=cause.code)
     for row in np.flatnonzero(faulty.any(axis=0) | np.isnan(values[mapping.required]).any(axis=0)).tolist():
-        _report(rows, cells, row, sorted(np.flatnonzero(faulty[:, row]), key=mapping.columns.__getitem__))
-    rows.errors.update((row, RowError(field=None, message=cause)) for row, cause in cells.broken.items())
-    rows.ids = [
-        id_ if id_ is None or id_.isdigit() else _clean_id(rows, row, id_) for row, id_ in enumerate(ids)
-    ]
+        if row not in rows.errors:
+            _report(rows, cells, row, sorted(np.flatnonzero(faulty[:, row]), key=mapping.columns.__getitem__))
     if schema.platform.derive:
         schema.platform.derive(rows.columns, response_month)
     return rows
 
 
+def _issued(cells: Cells) -> Bools:
+    issued = np.zeros(cells.numbers.shape[1], dtype=bool)
+    for column, declared in cells.mapping.signs_of_issue:
+        if not issued.all():
+            texts = cells.text(column)
+            telling = {text for text in set(texts) if text and normalise(text).strip("0")}
+            if declared.choices:
+                telling = {text for text in telling if label_key(text) in declared.label_codes}
+                telling -= {text for text in telling if normalise(text) in _NOT_ISSUED}
+            issued |= np.fromiter(map(telling.__contains__, texts), bool, len(texts))
+    return issued
+
+
 def _report(rows: Rows, cells: Cells, row: int, faulty: Sequence[int]) -> None:
-    mapping = cells.mapping
-    errors: list[RowError] = []
-    warnings: list[RowError] = []
-    for cell in faulty:
-        message, fatal = _describe(cells, row, cell)
-        found = errors if fatal or mapping.fields[cell].name in mapping.schema.required else warnings
-        found.append(RowError(field=mapping.names[mapping.columns[cell]], message=message))
-    for name in mapping.schema.required:
-        if np.isnan(rows.columns[name][row]):
-            errors.append(RowError(field=rows.spelling[name], message=f"{rows.spelling[name]} is missing."))
+    """Give the row its first error or, without one, its warnings."""
+    mapping, schema = cells.mapping, cells.mapping.schema
+    found = [(mapping.names[mapping.columns[cell]], _describe(cells, row, cell)) for cell in faulty]
+    errors = [
+        (name, message)
+        for cell, (name, message) in zip(faulty, found, strict=True)
+        if message.code in _FATAL or mapping.fields[cell].name in schema.required
+    ]
+    for required in schema.required:
+        if np.isnan(rows.columns[required][row]):
+            name, label = rows.spelling[required], schema.fields[schema.index[required]].label
+            errors.append((name, Message("missing_value", f"The {label} ({name}) is missing.")))
     if cells.positional and _looks_shifted(cells, row, faulty):
-        first = (errors + warnings)[0]
+        name, message = (errors + found)[0]
         cause = "The row's values seem to sit under the wrong names. Were cells deleted?"
-        errors = [RowError(field=first.field, message=f"{first.message} {cause}")]
+        errors = [(name, Message("misaligned_row", f"{message} {cause}"))]
     if errors:
-        rows.errors[row] = errors[0]
+        name, message = errors[0]
+        rows.errors[row] = RowError(field=name, message=message, code=message.code)
     else:
-        rows.row_warnings[row] = [f"{warning.message} It was taken as unknown." for warning in warnings]
+        rows.row_warnings[row] = [Message(text.code, f"{text} It was taken as unknown.") for _, text in found]
 
 
-def _describe(cells: Cells, row: int, cell: int) -> tuple[str, bool]:
-    """Say what is wrong with a cell, and whether that alone makes its row an error."""
-    declared, column = cells.mapping.fields[cell], cells.mapping.columns[cell]
-    value = cells.numbers[cell, row]
-    name, given, low, high = cells.mapping.names[column], cells.raw(row, column), declared.low, declared.high
+def _subject(mapping: ColumnMapping, cell: int) -> str:
+    return f"{mapping.fields[cell].label} ({mapping.names[mapping.columns[cell]][:60]})"
+
+
+def _describe(cells: Cells, row: int, cell: int) -> Message:
+    """Say what is wrong with a cell."""
+    declared, given = cells.mapping.fields[cell], cells.raw(row, cells.mapping.columns[cell])
+    value, low, high = cells.numbers[cell, row], declared.low, declared.high
     if np.isinf(value):
+        code, fault = "unreadable_value", "is not a number"
         try:
             parse_cell(declared, cells.notation, given)
         except ValueError as error:
-            return f"{name}: {shown(given)} {error}.", True
-        return f"{name}: {shown(given)} is not a value for the {declared.label}.", True
-    if not (value < low or value > high or (declared.whole and value % 1 > 0)) or value == ABSENT:
-        return f"{name} gives the {declared.label} a second time, with another value. Keep one.", True
-    if declared.refusal:
-        return f"{name}: {shown(given)} {declared.refusal}.", True
-    if declared.choices:
-        return f"{name}: {shown(given)} is not a known {declared.label}.", False
+            fault = str(error)
+    elif np.isnan(value) or value == ABSENT or (low <= value <= high and not (declared.whole and value % 1)):
+        code, fault = "conflicting_values", "differs from another column's for the same field. Keep one"
+    elif declared.refusal:
+        code, fault = "unsupported_loan", declared.refusal
+    elif declared.choices:
+        code, fault = "unknown_label", "is not one that Notepick knows"
+    elif low <= value <= high:
+        code, fault = "impossible_value", "is not a whole number"
+    else:
+        code, fault = "impossible_value", f"is outside {_range(declared, cells.notation.currency)}"
+    return Message(code, f"The value {shown(given)} for {_subject(cells.mapping, cell)} {fault}.")
+
+
+def _range(declared: Field, currency: str) -> str:
+    low, high = declared.low, declared.high
     if declared.kind == "month":
-        return f"{name}: {shown(given)} is outside {month_name(int(low))} to {month_name(int(high))}.", False
-    whole = "a whole number " if declared.whole else ""
-    return f"{name}: {shown(given)} is not {whole}within {low:,.10g} to {high:,.10g}.", False
+        return f"{month_name(int(low))} to {month_name(int(high))}"
+    units = {
+        "percent": " percent",
+        "fraction": f", which is {low:,.0%} to {high:,.0%}",
+        "money": f" {currency}",
+        "count": "",
+    }
+    return f"{low:,.10g} to {high:,.10g}{units.get(declared.unit, ' ' + declared.unit)}".rstrip()
 
 
 def _looks_shifted(cells: Cells, row: int, faulty: Sequence[int]) -> bool:
@@ -190,12 +225,3 @@ def clean_texts(cells: Sequence[object], longest: int) -> list[str | None]:
     """Turn cells into text of at most `longest` characters; None where they hold none."""
     texts = [None if cell is ABSENT or type(cell) in _NOT_TEXT else str(cell)[:longest] for cell in cells]
     return [text if text and text.strip().lower() not in BLANKS else None for text in texts]
-
-
-def _clean_id(rows: Rows, row: int, text: str) -> str | None:
-    """An id as the platform knows it, whatever a spreadsheet added: 1,077,501 and 1077501.0 are 1077501."""
-    if _ROUNDED_ID.fullmatch(text := text[:200].strip()):
-        warning = f"The id {text} was rounded by a spreadsheet, so the row is treated as having none."
-        rows.row_warnings.setdefault(row, []).append(warning)
-        return None
-    return re.sub(r"\D", "", match[1]) if (match := _WHOLE_ID.fullmatch(text)) else text

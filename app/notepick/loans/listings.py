@@ -1,8 +1,9 @@
-"""A payload after reading: its valid loans, and what was wrong with the rest."""
+"""Listings after reading: the valid loans, and what was wrong with the rest."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from notepick.errors import Message
 from notepick.loans.columns import Loans
 from notepick.schemas.score import RowError
 
@@ -14,9 +15,10 @@ class Listings:
     ids: list[str]  # one for every row: its id or, without one, its row number from 1
     loans: Loans
     errors: dict[int, RowError]
-    row_warnings: dict[int, list[str]]
-    warnings: list[str]  # about the payload as a whole
-    spelling: Mapping[str, str]  # a column's name as this payload's layout spells it, for messages
+    row_warnings: Mapping[int, Sequence[Message]]
+    warnings: Sequence[Message]  # about the file as a whole
+    spelling: Mapping[str, str]  # a column's name as this file's layout spells it, for messages
+    unbuyable: dict[int, Message] = field(default_factory=dict)  # valid rows that no order may hold, and why
 
     @property
     def valid_rows(self) -> list[int]:

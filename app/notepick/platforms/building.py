@@ -27,6 +27,7 @@ from notepick.platforms.platform import (
 )
 
 GRACE_DAYS = 15
+_SIGNS_OF_ISSUE = ("status", "total_paid", "principal_paid", "last_payment", "closed", "default_date")
 _SCALES = {("fraction", "percent"): 100, ("percent", "fraction"): 0.01, ("years", "months"): 12}
 
 
@@ -53,6 +54,7 @@ def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> 
         grade = given.get("grade") or given["sub_grade"]
         given = {"grade": grade, "sub_grade": grade} | given
     roles: dict[Any, str] = {role: given[role] for role in get_args(Role) if given.get(role) in fields}
+    _check_order_rules(definition, fields, roles)
     by_income = [(roles["amount"], roles["income"])] if "income" in roles else []
     numbers = [
         name for name, f in fields.items() if f.feature and f.kind == "number" and name not in given.values()
@@ -76,6 +78,12 @@ def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> 
         ratios=definition.ratios or [pair for pair in by_income if fields[pair[1]].feature],
         fingerprint=definition.fingerprint or tuple(numbers[:5]),
         join_keys=definition.join_keys,
+        none_on_file=definition.none_on_file,
+        rate_ceilings=definition.rate_ceilings,
+        unbuyable_if=definition.unbuyable_if,
+        note_markers=definition.note_markers,
+        issued_if=tuple(given[role] for role in _SIGNS_OF_ISSUE if role in given),
+        assumptions=_recovery_assumption(definition),
         derive=partial(_derive, _transfers(fields), roles["listed"], given["issued"], quirks),
         history_fields=history_fields,
         payments=payments,
@@ -114,6 +122,31 @@ def _check_outcomes(definition: Definition) -> None:
         raise DefinitionError("Say how a payoff is known: a status, closed or outstanding column.", "columns")
     if not roles.status and statuses.model_fields_set:
         raise DefinitionError("Name the column that holds these, as status under [columns].", "statuses")
+
+
+def _check_order_rules(definition: Definition, fields: Mapping[str, Field], roles: Mapping[str, str]) -> None:
+    grades = fields[roles["grade"]].choices if "grade" in roles else ()
+    for grade in definition.rate_ceilings.keys() - set(grades):
+        raise DefinitionError(f"{grade!r} is not one of the grades.", "rate_ceilings")
+    for name, label in definition.unbuyable_if.values():
+        if name not in fields or label not in fields[name].choices:
+            raise DefinitionError(
+                f"There is no listing column {name!r} with the label {label!r}.", "unbuyable_if"
+            )
+    for name in {name for pair in definition.join_keys for name in pair}:
+        if name not in fields or fields[name].kind == "text":
+            raise DefinitionError(f"{name!r} is not a listing's number, label or date.", "join_keys")
+
+
+def _recovery_assumption(definition: Definition) -> dict[str, str]:
+    roles, share = definition.columns, definition.collection_fee_share
+    if not (roles.total_paid and roles.total_paid.with_recoveries):
+        return {}
+    how = "They count as ordinary payments"
+    if share:
+        how = f"They were taken to be the collection fees divided by {share:.0%}, and none without a fee"
+    name = roles.recoveries.names[0] if roles.recoveries else "recoveries"
+    return {name: f"Recoveries are not given apart from the total paid. {how}."}
 
 
 def _transfers(fields: Mapping[str, Field]) -> list[tuple[Field, Field]]:
@@ -187,7 +220,10 @@ def _payments(definition: Definition, status_table: Floats, quirks: Quirks, loan
     funded = np.where(read(roles.funded) > 0, read(roles.funded), read(roles.amount))
     recoveries, interest, paid = read(roles.recoveries), read(roles.interest_paid), read(roles.total_paid)
     if roles.total_paid and roles.total_paid.with_recoveries:
-        paid = paid - np.nan_to_num(recoveries)
+        fees = np.abs(np.nan_to_num(read(roles.collection_fees)))
+        estimated = np.minimum(fees / (definition.collection_fee_share or np.inf), np.maximum(paid, 0))
+        recoveries = np.where(np.isnan(recoveries), estimated, recoveries)
+        paid = paid - recoveries
     paid = np.where(np.isnan(paid), read(roles.principal_paid) + interest, np.maximum(paid, 0))
     days_late, outstanding = np.maximum(read(roles.days_late), 0), np.maximum(read(roles.outstanding), 0)
     closed, default_date, last_payment = (

@@ -182,6 +182,11 @@ class Definition(Table):
     ratios: tuple[tuple[Name, Name], ...] | None = None
     fingerprint: Names | None = None
     join_keys: tuple[tuple[Name, Name], ...] = ()
+    collection_fee_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # of what is recovered
+    none_on_file: Annotated[int, Field(ge=-9, le=-1)] | None = None
+    rate_ceilings: dict[Name, Annotated[float, Field(gt=0, le=5)]] = {}
+    unbuyable_if: dict[Literal["already_bid", "whole_loan_only"], tuple[Name, Name]] = {}
+    note_markers: Names = ()
 
     columns: Roles
     statuses: Statuses = Statuses()

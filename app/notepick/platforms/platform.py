@@ -1,5 +1,6 @@
 """A platform as the readers use it, built from its definition."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -106,6 +107,17 @@ class Platform:
     envelope_date: str | None = None  # the one that dates the response
     envelope_total: str | None = None  # the one that counts the records on all its pages
     nested: tuple[str, ...] = ()  # keys of a listing that hold further fields
+    none_on_file: float | None = None  # a credit report's code for "no such record": a count or a sum of 0
+    # By the reason's code, a field and the label of it with which a listing cannot be bought.
+    unbuyable_if: Mapping[Any, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    # By grade, a yearly rate (as a fraction) well above any that the platform has charged for it.
+    rate_ceilings: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    note_markers: tuple[str, ...] = ()  # names that only a file of owned notes has
+    issued_if: tuple[
+        str, ...
+    ] = ()  # the history fields that show a row to be an issued loan, the status first
+    # By history field, what `payments` assumes in a file that lacks it.
+    assumptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     history_fields: Sequence[Field]  # outcomes, which listings ignore
     payments: Callable[[Columns], Payments]
     fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids

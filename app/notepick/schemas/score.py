@@ -64,6 +64,7 @@ class Policy(BaseModel):
 class RowError(BaseModel):
     field: str | None = Field(description="As the caller spelt it.")
     message: str
+    code: str = Field(default="invalid_row", description="Stable, for programs.")
 
 
 class Reason(BaseModel):

@@ -15,6 +15,7 @@ _ZEROS_END = 2009 * 12
 def _derive_lendingclub(loans: Columns) -> None:
     loans.fill_missing("grade", np.floor(loans["sub_grade"] / 5))
     loans.fill_missing("fico_range_low", loans["fico_range_high"] - 4)
+    loans.fill_missing("annual_inc", 12 * loans["Monthly Income"])
 
     years = loans["emp_length"]  # negative where the borrower stated none
     loans.update("employment_stated", years >= 0, where=~np.isnan(years))
