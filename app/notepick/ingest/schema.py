@@ -20,7 +20,8 @@ _ANY_LENDERS = """
 id loanid listingnumber loanamount amountrequested amountborrowed fundedamount amountfunded term loanlength
 interestrate grade subgrade creditgrade purpose loanpurpose description loandescription annualincome
 monthlyincome dti debttoincomeratio homeownership occupation employmentstatus state zipcode listingdate
-applicationdate issuedate issueddate closeddate status loanstatus recoveries invested
+applicationdate issuedate issueddate closeddate status loanstatus recoveries invested amount interest rating
+country education loandate defaultdate principalbalance principalpaid interestpaid dayspastdue originationdate
 """
 _ANY_LENDERS_NAMES = frozenset(_ANY_LENDERS.split())
 """Names that the built-in platforms use, but that are no evidence of them."""
@@ -144,11 +145,14 @@ def _recognise(schema: Schema, names: Sequence[str]) -> _Recognition:
     known = [name for name in names if is_known(name, platform.known_names)]
     particular = len({normalise(name[:200]) for name in known} - _ANY_LENDERS_NAMES)
     basics = [schema.fields[schema.index[name]] for name in platform.required]
-    exact = sum(field.name in names or field.api in names for field in basics) >= 2
-    mostly = particular >= min(max(len(keys) - len(known), 1), 8) and "currency" not in keys
+    exact = [field.name in names or field.api in names for field in basics]
+    unknown = max(len(keys) - len(known), 0)
+    likely = sum(exact) == 2 or (exact[0] and not unknown) or particular >= min(max(unknown, 1), 8)
     defined = platform.definition is not None and all(keys & set(map(name_key, f.names)) for f in basics)
     notes = not keys.isdisjoint(map(name_key, platform.note_markers))
-    return _Recognition(len(known), exact or mostly or defined or notes, notes)
+    return _Recognition(
+        len(known), all(exact) or defined or notes or (likely and "currency" not in keys), notes
+    )
 
 
 def named_platform(platform: str | Platform | None, platforms: Platforms) -> Platform | None:
