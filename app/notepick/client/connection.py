@@ -2,11 +2,12 @@
 
 import time
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from notepick.client.base import ResponseT
 from notepick.errors import (
     AccessError,
     InputError,
@@ -16,8 +17,6 @@ from notepick.errors import (
     UnavailableError,
 )
 from notepick.schemas.service import Problem
-
-ResponseT = TypeVar("ResponseT", bound=BaseModel)
 
 SHORTEST_WAIT_SECONDS = 0.1
 _ERRORS: dict[int, type[NotepickError]] = {
@@ -35,8 +34,10 @@ class Connection:
     def __init__(self, url: str, key: str | None, timeout_seconds: float, max_wait_seconds: float) -> None:
         try:
             address = httpx.URL(url)
-        except httpx.InvalidURL as error:
-            raise InputError(f"The server's address is wrong: {error}") from None
+        except httpx.InvalidURL:  # whose message may quote a password
+            raise InputError(
+                "The server's address is wrong. Percent-encode any / or # in a password."
+            ) from None
         if address.scheme not in ("http", "https") or not address.host:
             raise InputError("Write the server's address in full, such as http://127.0.0.1:8000.")
         key = (key or "").strip()
@@ -44,9 +45,11 @@ class Connection:
             raise InputError("The key has characters that no key has. Copy it again.")
         self._name = str(address.copy_with(userinfo=b""))
         self._max_wait_seconds = max_wait_seconds
+        # A proxy's user and password take the Authorization header.
+        credentials = {"X-API-Key": key} if address.userinfo else {"Authorization": f"Bearer {key}"}
         self.http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
+            headers=credentials if key else {},
             timeout=timeout_seconds,
             # HTTP_PROXY would otherwise send this machine's own traffic, and the key, to the proxy.
             trust_env=address.host not in ("127.0.0.1", "::1", "localhost"),
@@ -85,7 +88,7 @@ class Connection:
         detail = problem.detail
         if problem.status == 404 and detail == problem.title:  # no such route, so the address is wrong
             detail = f"There is no API below {self._name}. Give the server's address without /v1 or /docs."
-        error = kind(detail)
+        error = kind(detail, problem.code)
         error.add_note(f"HTTP {problem.status}, request_id {problem.request_id}")
         return error
 

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
 import msgspec
-from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from notepick.errors import InputError
-from notepick.schemas.options import parse_options
+from notepick.schemas.options import OptionsT, parse_options
 
 
 @runtime_checkable
@@ -42,8 +41,11 @@ def payload_bytes(payload: Payload) -> bytes:
     try:
         if isinstance(payload, str | PathLike):
             return Path(payload).expanduser().read_bytes()
-        if isinstance(payload, Frame):
-            return _records(payload)
+        if (frame := as_frame(payload)) is not None:  # as JSON, since CSV would make a nested field text
+            text: str = with_named_index(frame).to_json(
+                orient="records", date_format="iso", double_precision=15
+            )
+            return text.encode()
         return msgspec.json.encode(payload, enc_hook=_plain)
     except OSError as error:
         raise InputError(f"{str(payload)[:200]!r} cannot be read: {error.strerror}.") from None
@@ -51,18 +53,25 @@ def payload_bytes(payload: Payload) -> bytes:
         raise InputError(f"This cannot be sent as listings or notes: {error}") from None
 
 
-def checked(schema: type[BaseModel], options: Mapping[str, object]) -> dict[str, Any]:
-    """Validate keywords against a route's schema, and return those that were given, ready for JSON."""
-    plain = to_jsonable_python(options, fallback=_plain)
-    return parse_options(schema, plain).model_dump(mode="json", exclude_unset=True)
+def checked(schema: type[OptionsT], options: Mapping[str, object]) -> OptionsT:
+    """Validate keywords against a route's schema. numpy's numbers and arrays are accepted."""
+    try:
+        return parse_options(schema, to_jsonable_python(options, fallback=_plain))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"An option cannot be sent: {error}", "invalid_option") from None
 
 
-def _records(frame: Frame) -> bytes:
-    """JSON, where CSV would turn a nested field into text. A named index, such as the id, is a column."""
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(named)
-    text: str = frame.to_json(orient="records", date_format="iso", double_precision=15)
-    return text.encode()
+def as_frame(payload: Any) -> Any:
+    """Return a DataFrame as it is, one of its rows as a DataFrame, and for anything else None."""
+    if isinstance(payload, Frame):
+        return payload
+    return payload.to_frame().T.infer_objects() if hasattr(payload, "iloc") else None
+
+
+def with_named_index(frame: Any) -> Any:
+    """Make a named index, such as the id, a column."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
 
 
 def _plain(value: Any) -> Any:
