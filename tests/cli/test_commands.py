@@ -3,35 +3,13 @@ import io
 import json
 import os
 import socket
-import sys
-from types import SimpleNamespace
 
 import pytest
 
-from notepick.cli import main
 from notepick.cli.portfolio import parse_filters, parse_limits
 from notepick.errors import InputError
 from tests import madeup
 from tests.deployed import RELEASE, ROOT, listings, other_version
-
-
-@pytest.fixture
-def notepick(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, in an empty folder with its own home."""
-    for name in [name for name in os.environ if name.startswith("NOTEPICK_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("NOTEPICK_HOME", str(tmp_path / "home"))
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["notepick", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        assert stop.value.code == status, err
-        return SimpleNamespace(out=out, err=err)
-
-    return run
 
 
 def test_json_is_what_the_route_returns_and_is_recorded(notepick, http):

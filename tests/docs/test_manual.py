@@ -1,14 +1,17 @@
 """The manual's commands run, and its links lead somewhere.
 
 Every `sh`, unlabelled and `python` block is run. Label one `console` to keep it from running.
-Each page has its own server, home and working folder, which holds `examples/` and made-up histories.
+Each page has its own home and working folder, which holds `examples/` and made-up histories, and a server
+if it calls one. A plain `notepick` command runs in this process, which saves loading the libraries each time.
 """
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,10 +22,11 @@ from notepick.platforms import definitions
 from notepick.platforms.reference import field_tables
 from tests import madeup
 from tests.deployed import ROOT
-from tests.servers import Server, environment
+from tests.servers import Server
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+VERSION, ADDRESS = r"\bVERSION\b", r"http://(127\.0\.0\.1|localhost):8000"
 HISTORIES = {
     "loans.csv": {},
     "loans_2007_2011.csv.gz": {"first": "2007-06", "last": "2011-12", "as_of": "2018-12"},
@@ -39,10 +43,16 @@ def blocks(page, *languages):
 
 
 def programs(page):
-    """A page's Python blocks build on one another, so they are one program."""
-    shell = [["bash", "-e", "-o", "pipefail", "-c", code] for code in blocks(page, "sh", "")]
+    """A page's commands as argument lists. Its Python blocks build on one another, so they are one program."""
+    commands = []
+    for code in blocks(page, "sh", ""):
+        lines = code.replace("\\\n", " ").strip().splitlines()
+        if all(re.fullmatch(r" *notepick [^|&;<>$*`]*", line) for line in lines):
+            commands += [shlex.split(line, comments=True) for line in lines]
+        else:
+            commands.append(["bash", "-e", "-o", "pipefail", "-c", code])
     python = "".join(blocks(page, "python"))
-    return shell + ([[sys.executable, "-c", python]] if python else [])
+    return commands + ([[sys.executable, "-c", python]] if python else [])
 
 
 def anchors(page):
@@ -52,23 +62,32 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if programs(page)])
-def test_the_commands_and_examples_run(page, bundle, tmp_path):
+def test_the_commands_and_examples_run(page, notepick, request, tmp_path, monkeypatch):
+    code = "".join(blocks(page, "sh", "", "python"))
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for name, options in HISTORIES.items():
-        if name in read(page):
+        if re.search(rf"\b{name}", code):
             (tmp_path / name).write_bytes(madeup.history_csv(3000, **options))
     (tmp_path / ".curlrc").write_text('fail-with-body\nnoproxy = "*"\n')  # or a refusal would exit with 0
-    with Server(tmp_path / "home") as server:
-        server.http.post("/v1/models", content=dumps(bundle)).raise_for_status()
-        env = environment(server.home, url=server.url) | {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-            "CURL_HOME": str(tmp_path),
-        }
-        for *program, code in programs(page):
-            code = re.sub(r"http://(127\.0\.0\.1|localhost):8000", server.url, code)
-            code = re.sub(r"\bVERSION\b", bundle.version, code)
-            done = subprocess.run([*program, code], cwd=tmp_path, env=env, capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stdout[-500:]}\n{done.stderr}"
+    monkeypatch.setenv("CURL_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    placeholders = {}
+    if re.search(VERSION, code):
+        bundle = request.getfixturevalue("bundle")
+        (tmp_path / "trained.notepick").write_bytes(dumps(bundle))
+        notepick("models", "import", "trained.notepick")
+        placeholders[VERSION] = bundle.version
+    with ExitStack() as stack:
+        if re.search(ADDRESS, code):
+            placeholders[ADDRESS] = stack.enter_context(Server(os.environ["NOTEPICK_HOME"])).url
+        for command in programs(page):
+            for pattern, value in placeholders.items():
+                command = [re.sub(pattern, value, argument) for argument in command]
+            if command[0] == "notepick":
+                notepick(*command[1:])
+            else:
+                done = subprocess.run(command, capture_output=True, text=True)
+                assert done.returncode == 0, f"{command[-1]}\n{done.stdout[-500:]}\n{done.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES)
