@@ -2,6 +2,7 @@
 
 import threading
 import time
+from base64 import b64encode
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
@@ -32,6 +33,7 @@ def scripted():
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
+            server.path, server.headers = self.path, self.headers
             server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
             status, headers, body = server.responses[min(len(server.bodies), len(server.responses)) - 1]
             self.send_response(status)
@@ -72,6 +74,22 @@ def test_another_programs_page_is_a_clear_error(scripted, status, named):
         client.models()
 
 
+def test_a_proxys_password_the_key_and_the_path_prefix_are_all_sent(scripted):
+    scripted.responses = [FINE]
+    with Client(scripted.url.replace("//", "//me:p%40ss@") + "/loans/", key="np_1") as client:
+        client.models()
+    assert scripted.path == "/loans/v1/models"
+    assert scripted.headers["Authorization"] == "Basic " + b64encode(b"me:p@ss").decode()
+    assert scripted.headers["X-API-Key"] == "np_1"
+
+
+def test_an_error_has_the_problems_code(scripted):
+    scripted.responses = [(503, {}, BUSY.replace(b"{", b'{"code": "disk_full", '))]
+    with Client(scripted.url) as client, pytest.raises(UnavailableError) as failure:
+        client.models()
+    assert failure.value.code == "disk_full"
+
+
 def test_an_absent_server_is_named_with_the_remedy():
     url = f"http://127.0.0.1:{free_port()}"
     with Client(url) as client, pytest.raises(UnavailableError, match=f"{url}.*notepick serve"):
@@ -87,7 +105,13 @@ def test_this_machines_traffic_never_goes_to_a_proxy(scripted, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("url", "key"), [("localhost:8000", None), ("", None), ("http://localhost", "se\ncret")]
+    ("url", "key"),
+    [
+        ("localhost:8000", None),
+        ("", None),
+        ("http://localhost", "se\ncret"),
+        ("http://me:secret/1@localhost", None),
+    ],
 )
 def test_an_unusable_address_or_key_is_refused_at_once_without_quoting_the_key(url, key):
     with pytest.raises(InputError) as refusal:

@@ -43,7 +43,7 @@ def blocks(page, *languages):
 
 
 def programs(page):
-    """A page's commands as argument lists. Its Python blocks build on one another, so they are one program."""
+    """Argument lists. The Python blocks build on one another, so they are one program."""
     commands = []
     for code in blocks(page, "sh", ""):
         lines = code.replace("\\\n", " ").strip().splitlines()
