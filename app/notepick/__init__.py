@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from notepick.client import Client
     from notepick.library import Notepick
+    from notepick.schemas.strategy import load_strategy
 
-__all__ = ["Client", "Notepick"]
+__all__ = ["Client", "Notepick", "load_strategy"]
 
-_MODULES = {"Client": "client", "Notepick": "library"}
+_MODULES = {"Client": "client", "Notepick": "library", "load_strategy": "schemas.strategy"}
 
 
 def __getattr__(name: str) -> object:

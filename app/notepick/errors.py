@@ -17,6 +17,11 @@ class Message(str):
         return type(self), (self.code, str(self))
 
 
+def code_of(warning: str) -> str:
+    """Return a message's code, and for other text a general one."""
+    return warning.code if isinstance(warning, Message) else "warning"
+
+
 class NotepickError(Exception):
     """The root of the tree. `code` is stable, so that programs need not parse the message."""
 

@@ -78,9 +78,10 @@ class Result(BaseModel):
 
     id: str
     default_probability: float | None = optional()
-    recommend: bool | None = optional()
+    recommend: bool | None = optional(description="True means low risk, not best buy.")
     expected_return: float | None = optional()
     warnings: list[str] | None = optional()
+    warning_codes: list[str] | None = optional(description="Stable, and in the order of `warnings`.")
     annual_rate: float | None = optional()
     term_months: int | None = optional()
     grade: str | None = optional()
@@ -96,4 +97,5 @@ class ScoreResponse(BaseModel):
     policy: Policy
     expected_precision: float | None = Field(description="Of this request's recommended loans.")
     warnings: list[str]
+    warning_codes: list[str] = Field(default=[], description="Stable, and in the order of `warnings`.")
     results: list[Result]

@@ -1,102 +1,142 @@
-"""Listings and options to the response of `POST /v1/score`."""
+"""Listings and options to scores: the response of `POST /v1/score`, or columns for a large file."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from notepick.errors import code_of
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import excess_returns
-from notepick.schemas.score import RISK_FREE_RATE, Result, ScoreOptions, ScoreResponse
+from notepick.schemas.score import RISK_FREE_RATE, ScoreOptions, ScoreResponse
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.reasons import main_reasons
 from notepick.scoring.scorer import Assessment, Scorer
 
+ScoreColumns = dict[str, list[Any]]
+"""By the name of a field of `Result`, a value for each valid listing."""
+
+
+class PlainScoreResponse(ScoreResponse):
+    """The same JSON from a dict for each `Result`. A model for each would cost more than the scoring."""
+
+    results: list[Any]
+
 
 def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id: str) -> ScoreResponse:
-    return score_together(scorer, [(request_id, listings)], options)[0]
+    """Score one request's listings, with typed results."""
+    return ScoreResponse(**dict(score_together(scorer, [(request_id, listings)], options)[0]))
 
 
 def score_together(
     scorer: Scorer, requests: Sequence[tuple[str, Listings]], options: ScoreOptions
-) -> list[ScoreResponse]:
-    """A response for each (request id, listings). A loan's score does not depend on the others."""
+) -> list[PlainScoreResponse]:
+    """Build a response for each (request id, listings). A loan's score does not depend on the others."""
     model = scorer.reference(options.model)
     policy = scorer.policy(options.model, options.beta, options.precision)
-    loans = Loans.joined([listings.loans for _, listings in requests])
-    assessment = scorer.assess(loans, options.model)
-    probability, expected, outcomes, extrapolated, features = assessment
-    results = [
-        Result(
-            id="",
-            default_probability=default_probability,
-            recommend=recommend,
-            expected_return=expected_return,
-            annual_rate=rate,
-            term_months=term,
-            grade=grade,
-        )
-        for default_probability, recommend, expected_return, rate, term, grade in zip(
-            probability.tolist(),
-            assessment.recommended(policy, options.extrapolate).tolist(),
-            expected.tolist(),
-            outcomes.annual_rate.round(12).tolist(),
-            outcomes.term_months.tolist(),
-            loans.labels(loans.layout.roles["sub_grade"]),
-            strict=True,
-        )
-    ]
-    if options.explain:
-        _explain(results, scorer, loans, assessment)
-    facts = zip(results, state_rows(features.states), extrapolated.tolist(), strict=True)
+    columns = score_columns(scorer, [listings for _, listings in requests], options)
+    rows = iter(_as_rows(columns))
     responses = []
     for request_id, listings in requests:
-        own, precision = _placed(facts, scorer, listings, options.extrapolate)
+        results = list(islice(rows, len(listings.loans)))
+        picked = [result["default_probability"] for result in results if result["recommend"]]
+        if listings.errors:
+            scored, errors = iter(results), listings.errors
+            results = [
+                {"id": id_, "error": errors[row]} if row in errors else next(scored)
+                for row, id_ in enumerate(listings.ids)
+            ]
+        warnings = scorer.warnings(listings)
         responses.append(
-            ScoreResponse(
+            PlainScoreResponse(
                 request_id=request_id,
                 model=model,
                 policy=policy,
-                expected_precision=precision,
-                warnings=scorer.warnings(listings),
-                results=own,
+                expected_precision=1 - sum(picked) / len(picked) if picked else None,
+                warnings=warnings,
+                warning_codes=[code_of(warning) for warning in warnings],
+                results=results,
             )
         )
     return responses
 
 
-def _placed(
-    facts: Iterator[tuple[Any, bytes, bool]], scorer: Scorer, listings: Listings, extrapolate: bool
-) -> tuple[list[Result], float | None]:
-    """One request's rows, each valid one taking the next result; and the precision expected of its picks."""
-    results, picked, repaid = [], 0, 0.0
-    errors, row_warnings, cautions = listings.errors, listings.row_warnings, {}
-    for row, name in enumerate(listings.ids):
-        if row in errors:
-            results.append(Result(id=name, error=errors[row]))
-            continue
-        result, state, extrapolated = next(facts)
-        if state not in cautions:
-            cautions[state] = input_warnings(scorer.encoder, state, listings.spelling)
-        result.id, result.warnings = name, [*row_warnings.get(row, ()), *cautions[state]]
-        if extrapolated:
-            result.warnings.append(extrapolation_warning(scorer, result.term_months, extrapolate))
-        if result.recommend:
-            picked, repaid = picked + 1, repaid + 1 - result.default_probability
-        results.append(result)
-    return results, repaid / picked if picked else None
+def score_columns(scorer: Scorer, batch: Sequence[Listings], options: ScoreOptions) -> ScoreColumns:
+    """Score the valid listings of a batch, in order. Rows with the same warnings share one tuple."""
+    loans = Loans.joined([listings.loans for listings in batch])
+    assessment = scorer.assess(loans, options.model)
+    policy = scorer.policy(options.model, options.beta, options.precision)
+    columns: ScoreColumns = {
+        "id": [],
+        "default_probability": assessment.default_probability.tolist(),
+        "recommend": assessment.recommended(policy, options.extrapolate).tolist(),
+        "expected_return": assessment.expected_return.tolist(),
+        "warnings": [],
+        "warning_codes": [],
+        "annual_rate": assessment.outcomes.annual_rate.round(12).tolist(),
+        "term_months": assessment.outcomes.term_months.tolist(),
+        "grade": loans.labels(loans.layout.roles["sub_grade"]),
+    }
+    # A row's warnings follow from the state of each input, and from its term if that is extrapolated.
+    terms = (assessment.outcomes.term_months * assessment.extrapolated).tolist()
+    causes = zip(state_rows(assessment.features.states), terms, strict=True)
+    for listings in batch:
+        _add_warnings(
+            columns, scorer, listings, list(islice(causes, len(listings.loans))), options.extrapolate
+        )
+    return columns | _explanations(scorer, loans, assessment) if options.explain else columns
 
 
-def _explain(results: list[Result], scorer: Scorer, loans: Loans, assessment: Assessment) -> None:
+def _add_warnings(
+    columns: ScoreColumns, scorer: Scorer, listings: Listings, causes: list[tuple[bytes, int]], accepted: bool
+) -> None:
+    """Append one request's ids and warnings, and withdraw the recommendation of what cannot be bought."""
+    texts, codes = {}, {}
+    for cause in set(causes):
+        states, term = cause
+        warnings = input_warnings(scorer.encoder, states, listings.spelling)
+        texts[cause] = (*warnings, extrapolation_warning(scorer, term, accepted)) if term else tuple(warnings)
+        codes[cause] = _codes(texts[cause])
+    start, rows = len(columns["id"]), listings.valid_rows
+    columns["id"] += [listings.ids[row] for row in rows]
+    columns["warnings"] += map(texts.get, causes)
+    columns["warning_codes"] += map(codes.get, causes)
+    # A history is scored to see what would have been recommended, so its rows keep their flag.
+    unbuyable = getattr(listings, "unbuyable", {})
+    closed = {row: reason for row, reason in unbuyable.items() if reason.code != "already_issued"}
+    for row in (closed.keys() | listings.row_warnings.keys()) - listings.errors.keys():
+        index, own = start + bisect_left(rows, row), listings.row_warnings.get(row, [])
+        if row in closed:
+            own, columns["recommend"][index] = [closed[row], *own], False
+        columns["warnings"][index] = (*own, *columns["warnings"][index])
+        columns["warning_codes"][index] = _codes(columns["warnings"][index])
+
+
+def _codes(warnings: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(code_of, warnings))
+
+
+def _as_rows(columns: ScoreColumns) -> list[dict[str, Any]]:
+    """Turn columns into dicts, which leave out a field that has no value as `Result` does."""
+    rows: list[dict[str, Any]] = [{} for _ in columns["id"]]
+    for name, column in columns.items():
+        for row, value in zip(rows, column, strict=True):
+            if value is not None:
+                row[name] = value
+    return rows
+
+
+def _explanations(scorer: Scorer, loans: Loans, assessment: Assessment) -> ScoreColumns:
     outcomes = assessment.outcomes
     chances = np.hstack([outcomes.default, outcomes.payoff])
     returns = np.hstack(excess_returns(outcomes, RISK_FREE_RATE))
     spread = returns - (chances * returns).sum(axis=1, keepdims=True)
-    volatilities = np.sqrt((chances * spread**2).sum(axis=1)).tolist()
-    details = zip(
-        results, volatilities, outcomes.default, main_reasons(scorer, loans, assessment), strict=True
-    )
-    for result, volatility, curve, reasons in details:
-        result.volatility, result.reasons = volatility, reasons
-        result.default_curve = curve[: result.term_months].tolist()
+    curves = zip(outcomes.default.tolist(), outcomes.term_months.tolist(), strict=True)
+    return {
+        "volatility": np.sqrt((chances * spread**2).sum(axis=1)).tolist(),
+        "default_curve": [curve[:term] for curve, term in curves],
+        "reasons": list(main_reasons(scorer, loans, assessment)),
+    }
