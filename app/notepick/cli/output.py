@@ -41,11 +41,15 @@ def print_json(response: object) -> None:
 
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
     """Print rows as CSV in which no text becomes a spreadsheet formula. None is an empty cell."""
-    csv.writer(sys.stdout).writerows([_as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    csv.writer(sys.stdout).writerows(
+        [spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows
+    )
 
 
-def _as_text(cell: str) -> str:
-    """A leading apostrophe makes a spreadsheet show the cell as text."""
+def spreadsheet_text(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    if cell.isalnum():  # as most ids are
+        return cell
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
 
 

@@ -1,14 +1,21 @@
 """`notepick score`."""
 
+import sys
 from collections.abc import Iterable
-from operator import itemgetter
-from typing import Annotated
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 from notepick.cli import options
-from notepick.cli.output import note, percent, print_csv, print_json, print_table, say
-from notepick.schemas.score import Result, ScoreOptions, ScoreResponse
+from notepick.cli.output import note, percent, print_json, print_table, say, spreadsheet_text
+from notepick.schemas.score import Reason, RowError, ScoreOptions, ScoreResponse
+
+if TYPE_CHECKING:
+    from notepick.loans.listings import Listings
+    from notepick.scoring.responses import ScoreColumns
+
+_RECOMMEND = "Recommended means low risk, not best buy: `notepick portfolio` weighs risk against return."
 
 
 def score(
@@ -23,9 +30,9 @@ def score(
     extrapolate: options.Extrapolate = False,
     output_format: options.Format = "table",
 ) -> None:
-    """Score listings: default probability, return, and a recommendation.
+    """Give each listing's probability of default, expected return and recommendation.
 
-    With neither --beta nor --precision, beta is 2. --format csv streams a file of any size.
+    Recommended means low risk, not best buy. With neither --beta nor --precision, beta is 2. --format csv streams a file of any size.
     """
     from notepick.services.records import Caller, save_records
     from notepick.services.scoring import score_file, score_payload
@@ -39,33 +46,53 @@ def score(
             save_records(service.database, [answer.record])
     if output_format == "json":
         return print_json(answer.json)
-    _print_scores(answer.response, explain)
+    _print_scores(ScoreResponse.model_validate_json(answer.json), explain)
 
 
-def _stream_csv(responses: Iterable[ScoreResponse], explain: bool) -> None:
-    columns = ["id", "default_probability", "recommend", "expected_return", "annual_rate", "term_months"]
-    columns += ["grade", *(["volatility", "reasons"] if explain else []), "warnings", "error"]
+def _stream_csv(chunks: Iterable[tuple["Listings", "ScoreColumns"]], explain: bool) -> None:
+    from pyarrow.csv import WriteOptions, write_csv
+
     warned: set[str] = set()
-    for index, response in enumerate(responses):
-        if index == 0:
-            print_csv([columns])
-        print_csv(map(itemgetter(*columns), map(_csv_row, response.results)))
-        for warning in response.warnings:
+    for index, (listings, columns) in enumerate(chunks):
+        style = WriteOptions(include_header=index == 0, quoting_header="none")
+        write_csv(_csv_table(listings, columns, explain), sys.stdout.buffer, style)
+        for warning in listings.warnings:
             if warning not in warned:
                 warned.add(warning)
                 note(f"Warning: {warning}")
 
 
-def _csv_row(result: Result) -> dict[str, object]:
-    warnings = " ".join(result.warnings or ())
-    return vars(result) | {"reasons": _reasons(result), "warnings": warnings, "error": _error(result)}
+def _csv_table(listings: "Listings", columns: "ScoreColumns", explain: bool) -> Any:
+    """Lay out a chunk as an Arrow table with a row for each listing, failed ones too."""
+    import numpy as np
+    import pyarrow as pa
+
+    joined = cache(lambda texts: spreadsheet_text(" ".join(texts)) or None)  # most rows share theirs
+    scores = {
+        "default_probability": columns["default_probability"],
+        "recommend": ["True" if flag else "False" for flag in columns["recommend"]],
+        **{name: columns[name] for name in ("expected_return", "annual_rate", "term_months")},
+        "grade": [joined((grade or "",)) for grade in columns["grade"]],
+    }
+    if explain:
+        scores["volatility"] = columns["volatility"]
+        scores["reasons"] = [spreadsheet_text(_reasons(reasons)) for reasons in columns["reasons"]]
+    table = pa.table(scores | {"warnings": list(map(joined, columns["warnings"]))})
+    errors: list[str | None] = [None] * len(listings.ids)
+    for row, error in listings.errors.items():
+        errors[row] = spreadsheet_text(_error(error))
+    if listings.errors:
+        failed = np.array([error is not None for error in errors])
+        table = table.take(pa.array(np.cumsum(~failed) - 1, mask=failed))
+    ids = pa.array(map(spreadsheet_text, listings.ids), pa.string())
+    return table.add_column(0, "id", ids).append_column("error", pa.array(errors, pa.string()))
 
 
 def _print_scores(response: ScoreResponse, explain: bool) -> None:
     footnotes: dict[str, int] = {}  # most rows share their warnings, so each is printed once
     rows = []
     for result in response.results:
-        remarks = [_error(result)] if result.error else result.warnings or []
+        remarks = [_error(result.error)] if result.error else result.warnings or []
         row = {
             "id": result.id,
             "grade": result.grade,
@@ -80,24 +107,25 @@ def _print_scores(response: ScoreResponse, explain: bool) -> None:
     print_table(rows)
     for result in response.results:
         if result.reasons:
-            say(f"{result.id}: {_reasons(result)}")
+            say(f"{result.id}: {_reasons(result.reasons)}")
     for text, number in footnotes.items():
         say(f"{number}. {text}")
     model, policy = response.model, response.policy
     picked = sum(result.recommend is True for result in response.results)
     total = len(response.results)
-    say(f"{picked:,} of {total:,} listings recommended by {model.name}, version {model.version}.")
-    say(f"Recommended below {percent(policy.threshold)} default probability (beta {policy.beta:.3g}).")
+    say(f"The {model.name} model of version {model.version} recommends {picked:,} of {total:,} listings.")
+    say(f"The bar is a probability of default below {percent(policy.threshold)} (beta {policy.beta:.3g}).")
     if policy.precision is not None:
         passed, repaid = percent(policy.share_recommended), percent(policy.precision)
-        say(f"Out of fold, {passed} of past loans passed, and {repaid} of those were repaid.")
+        say(f"Of past loans that it had not learnt from, {passed} passed, and {repaid} of those were repaid.")
+    say(_RECOMMEND)
     for warning in response.warnings:
         note(f"Warning: {warning}")
 
 
-def _reasons(result: Result) -> str:
-    return " ".join(reason.text for reason in result.reasons or ())
+def _reasons(reasons: Iterable[Reason]) -> str:
+    return " ".join(reason.text for reason in reasons)
 
 
-def _error(result: Result) -> str:
-    return ": ".join(filter(None, (result.error.field, result.error.message))) if result.error else ""
+def _error(error: RowError) -> str:
+    return ": ".join(filter(None, (error.field, error.message)))

@@ -13,7 +13,7 @@ from notepick.ingest import read_listings, read_many, stream_listings
 from notepick.loans.listings import Listings
 from notepick.portfolio.warm import warm_up as warm_up_portfolios
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
-from notepick.scoring.responses import score, score_together
+from notepick.scoring.responses import ScoreColumns, score_columns, score_together
 from notepick.scoring.scorer import Scorer
 from notepick.services.records import Answer, Caller, make_record
 from notepick.services.service import Service
@@ -52,8 +52,8 @@ def score_payload(
     """Score listings in any format."""
     listings, scorer = read_payload(service, payload, options)
     caller.checkpoint()
-    return _answer(
-        service, (payload, options, caller), listings, score(scorer, listings, options, caller.request_id)
+    (response,) = score_together(scorer, [(caller.request_id, listings)], options)
+    return _answer(service, (payload, options, caller), listings, response)
     )
 
 
@@ -81,15 +81,18 @@ def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreRe
     return [outcomes[index] for index in range(len(jobs))]
 
 
-def score_file(service: Service, path: Path, options: ScoreOptions) -> Iterator[ScoreResponse]:
-    """Yield a response for each chunk of the file, in bounded memory. Nothing is recorded."""
+def score_file(
+    service: Service, path: Path, options: ScoreOptions
+) -> Iterator[tuple[Listings, ScoreColumns]]:
+    """Yield each chunk of a file with its valid rows' scores, in bounded memory. Nothing is recorded."""
     scorer, failure, scored = None, None, False
     for listings in stream_listings(path, options.platform):
         scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
         scored = scored or len(listings.loans) > 0
         if listings.ids and not scored:
             failure = failure or NoValidRowsError(listings)
-        yield score(scorer, listings, options, "")
+        listings.warnings = scorer.warnings(listings)
+        yield listings, score_columns(scorer, [listings], options)
     if failure and not scored:
         raise failure
 
