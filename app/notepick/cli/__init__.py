@@ -1,6 +1,9 @@
 """The `notepick` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 
 import typer
@@ -32,6 +35,16 @@ for command in (
     app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
 for group in (models.app, admin.keys, admin.records):
     app.add_typer(group, no_args_is_help=True)
+
+
+@app.callback()
+def _start_quickly(context: typer.Context) -> None:
+    if context.invoked_subcommand != "serve":
+        # Imports make a great many lasting objects, which would be searched for cycles again and again.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
+    if context.invoked_subcommand == "score":  # it has threads of its own
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """Scoring a payload, or a file of any size."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ import msgspec
 from notepick.errors import InputError, NotepickError
 from notepick.ingest import read_listings, read_many, stream_listings
 from notepick.loans.listings import Listings
-from notepick.portfolio.warm import warm_up as warm_up_portfolios
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
 from notepick.scoring.responses import ScoreColumns, score_columns, score_together
 from notepick.scoring.scorer import Scorer
@@ -86,13 +86,19 @@ def score_file(
 ) -> Iterator[tuple[Listings, ScoreColumns]]:
     """Yield each chunk of a file with its valid rows' scores, in bounded memory. Nothing is recorded."""
     scorer, failure, scored = None, None, False
-    for listings in stream_listings(path, options.platform):
-        scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
-        scored = scored or len(listings.loans) > 0
-        if listings.ids and not scored:
-            failure = failure or NoValidRowsError(listings)
-        listings.warnings = scorer.warnings(listings)
-        yield listings, score_columns(scorer, [listings], options)
+    chunks: deque[tuple[Listings, Future[ScoreColumns]]] = deque()
+    with ThreadPoolExecutor(1) as thread:  # which scores a chunk while the next is read and the last is used
+        for listings in stream_listings(path, options.platform):
+            scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
+            scored = scored or len(listings.loans) > 0
+            if listings.ids and not scored:
+                failure = failure or NoValidRowsError(listings)
+            listings.warnings = scorer.warnings(listings)
+            chunks.append((listings, thread.submit(score_columns, scorer, [listings], options)))
+            if len(chunks) > 2:
+                listings, columns = chunks.popleft()
+                yield listings, columns.result()
+        yield from ((listings, columns.result()) for listings, columns in chunks)
     if failure and not scored:
         raise failure
 
@@ -105,6 +111,8 @@ def example_listings() -> Any:
 
 def warm_up(service: Service) -> None:
     """Load the active versions and run every compiled loop, so that no request has to."""
+    from notepick.portfolio.warm import warm_up as warm_up_portfolios  # which a command that scores skips
+
     service.refresh()
     for scorer in service.scorers.active.values():
         warm_up_portfolios(scorer)
