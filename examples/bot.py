@@ -190,9 +190,9 @@ def poll(prosper, notepick, journal, strategy, place_orders):
             pending[bid["listing_id"]] = pending.get(bid["listing_id"], 0) + committed(bid)
     # A filled listing leaves the feed, but its grade and state still count toward the limits.
     listings = journal.listings(pending) | {row["listing_number"]: row for row in prosper.listings()}
-    for id in listings.keys() & {*confirmed, *pending}:
-        listings[id]["invested"] = True  # a bid that failed is not tried again either
-    if all(listing.get("invested") for listing in listings.values()):
+    # A bid that failed would fail again.
+    listings = {id: row for id, row in listings.items() if id in pending or id not in confirmed}
+    if listings.keys() <= pending.keys():
         return
 
     body = {"bid_requests": [{"listing_id": id, "bid_amount": amount} for id, amount in pending.items()]}

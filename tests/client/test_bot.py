@@ -20,7 +20,7 @@ from tests.deployed import ROOT
 from tests.servers import wait_until
 
 BOT = ROOT / "examples/bot.py"
-STRATEGY = {"objective": "max_return", "max_per_loan": 50, "risk_free_rate": 0, "paths": 100}
+STRATEGY = {"objective": "max_return", "max_per_loan": 50, "risk_free_rate": 0, "extrapolate": True}
 ORDER = "POST /v1/orders/"
 
 

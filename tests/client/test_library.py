@@ -101,9 +101,9 @@ def test_merging_on_the_callers_ids_works(either, filtered, dtype):
     assert frame.merge(portfolio.to_frame(), on="id").amount.sum() == portfolio.invested > 0
 
 
-def test_sorting_the_input_afterwards_moves_no_score(local, filtered):
+def test_changing_the_input_afterwards_moves_no_score(local, filtered):
     scores, before = local.score(filtered), filtered.id.copy()
-    filtered.sort_values("id", inplace=True)
+    filtered.index, filtered["id"] = range(len(filtered)), 0
     assert scores.to_frame().id.equals(before)
 
 
