@@ -20,10 +20,17 @@ from notepick.progress import Progress
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.research import Backtest, BacktestOptions, Evaluation
 from notepick.schemas.score import ModelOptions, ScoreOptions
-from notepick.schemas.service import DriftOptions, DriftReport, Version, VersionDetail
+from notepick.schemas.service import (
+    DriftOptions,
+    DriftReport,
+    RecordListOptions,
+    RecordSummary,
+    Version,
+    VersionDetail,
+)
 from notepick.services import histories, portfolios, versions
 from notepick.services.drift import drift_report
-from notepick.services.records import Answer, Caller, fetch_record, save_records
+from notepick.services.records import Answer, Caller, fetch_record, list_records, save_records
 from notepick.services.scoring import score_payload
 from notepick.services.service import Service, open_service
 from notepick.settings import read_settings
@@ -99,6 +106,10 @@ class Notepick(BaseClient):
         """Make this its platform's active version, for the commands and any server on this database too."""
         service = self._service
         return versions.promote_version(service.database, service.scorers.named(version))
+
+    def records(self, **options: Any) -> list[RecordSummary]:
+        """List the stored portfolios and accounts, newest first. See `RecordListOptions`."""
+        return list_records(self._service.database, checked(RecordListOptions, options)).records
 
     def close(self) -> None:
         self._resources.close()

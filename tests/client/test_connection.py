@@ -14,7 +14,7 @@ from notepick.client import connection
 from notepick.errors import InputError, NotepickError, UnavailableError
 from tests.servers import free_port
 
-BUSY = b'{"type": "about:blank", "title": "", "status": 503, "detail": "Too busy.", "request_id": "r1"}'
+BUSY = b'{"type": "", "title": "", "status": 503, "detail": "Too busy.", "code": "busy", "request_id": "r1"}'
 FINE = (200, {}, b'{"versions": []}')
 
 
@@ -84,10 +84,10 @@ def test_a_proxys_password_the_key_and_the_path_prefix_are_all_sent(scripted):
 
 
 def test_an_error_has_the_problems_code(scripted):
-    scripted.responses = [(503, {}, BUSY.replace(b"{", b'{"code": "disk_full", '))]
+    scripted.responses = [(503, {}, BUSY)]
     with Client(scripted.url) as client, pytest.raises(UnavailableError) as failure:
         client.models()
-    assert failure.value.code == "disk_full"
+    assert failure.value.code == "busy"
 
 
 def test_an_absent_server_is_named_with_the_remedy():

@@ -12,7 +12,16 @@ from notepick.client.inputs import Payload, checked, payload_bytes
 from notepick.client.results import Portfolio, Scores, Simulated
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.score import ScoreOptions
-from notepick.schemas.service import DriftOptions, DriftReport, Version, VersionDetail, VersionList
+from notepick.schemas.service import (
+    DriftOptions,
+    DriftReport,
+    RecordList,
+    RecordListOptions,
+    RecordSummary,
+    Version,
+    VersionDetail,
+    VersionList,
+)
 
 
 class Client(BaseClient):
@@ -50,6 +59,11 @@ class Client(BaseClient):
     def promote(self, version: str) -> VersionDetail:
         """Make this its platform's active version. Where keys are needed, it takes an admin's."""
         return self._call(VersionDetail, "POST", f"/v1/models/{_segment(version)}/promote")
+
+    def records(self, **options: Any) -> list[RecordSummary]:
+        """List the stored portfolios and accounts, newest first. See `RecordListOptions`."""
+        query = _query(checked(RecordListOptions, options))
+        return self._call(RecordList, "GET", "/v1/records", params=query).records
 
     def close(self) -> None:
         self._connection.http.close()

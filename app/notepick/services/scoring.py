@@ -54,7 +54,6 @@ def score_payload(
     caller.checkpoint()
     (response,) = score_together(scorer, [(caller.request_id, listings)], options)
     return _answer(service, (payload, options, caller), listings, response)
-    )
 
 
 def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
