@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pandas import DataFrame
 
@@ -35,8 +35,8 @@ from notepick.services.scoring import score_payload
 from notepick.services.service import Service, open_service
 from notepick.settings import read_settings
 
-HistorySource = DataFrame | str | PathLike[str]
-Histories = HistorySource | Sequence[HistorySource]
+HistorySource: TypeAlias = DataFrame | str | PathLike[str]
+Histories: TypeAlias = HistorySource | Sequence[HistorySource]
 
 
 class Notepick(BaseClient):

@@ -32,7 +32,8 @@ def score(
 ) -> None:
     """Give each listing's probability of default, expected return and recommendation.
 
-    Recommended means low risk, not best buy. With neither --beta nor --precision, beta is 2. --format csv streams a file of any size.
+    Recommended means low risk, not best buy. With neither --beta nor --precision, beta is 2.
+    --format csv streams a file of any size.
     """
     from notepick.services.records import Caller, save_records
     from notepick.services.scoring import score_file, score_payload
