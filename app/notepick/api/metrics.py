@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from notepick.errors import UnavailableError
-from notepick.schemas.score import ScoreResponse
+from notepick.scoring.responses import PlainScoreResponse
 from notepick.services.service import Service
 
 _BUCKETS_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -34,8 +34,8 @@ class Metrics:
         self.request_seconds = cache(seconds.labels)
         self._counters = cache(lambda *labels: [counter.labels(*labels) for counter in counters])
 
-    def count_rows(self, response: ScoreResponse) -> None:
-        flags = [result.recommend for result in response.results]
+    def count_rows(self, response: PlainScoreResponse) -> None:
+        flags = [result.get("recommend") for result in response.results]
         counts = (len(flags) - flags.count(None), flags.count(None), flags.count(True))
         counters = self._counters(response.model.platform, response.model.name)
         for counter, count in zip(counters, counts, strict=True):

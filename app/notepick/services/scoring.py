@@ -12,8 +12,8 @@ import msgspec
 from notepick.errors import InputError, NotepickError
 from notepick.ingest import read_listings, read_many, stream_listings
 from notepick.loans.listings import Listings
-from notepick.schemas.score import ModelOptions, Result, ScoreOptions, ScoreResponse
-from notepick.scoring.responses import ScoreColumns, score_columns, score_together
+from notepick.schemas.score import ModelOptions, Result, ScoreOptions
+from notepick.scoring.responses import PlainScoreResponse, ScoreColumns, score_columns, score_together
 from notepick.scoring.scorer import Scorer
 from notepick.services.records import Answer, Caller, make_record
 from notepick.services.service import Service
@@ -48,7 +48,7 @@ def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tup
 
 def score_payload(
     service: Service, payload: bytes, options: ScoreOptions, caller: Caller
-) -> Answer[ScoreResponse]:
+) -> Answer[PlainScoreResponse]:
     """Score listings in any format."""
     listings, scorer = read_payload(service, payload, options)
     caller.checkpoint()
@@ -56,9 +56,9 @@ def score_payload(
     return _answer(service, (payload, options, caller), listings, response)
 
 
-def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[ScoreResponse] | NotepickError]:
+def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[PlainScoreResponse] | NotepickError]:
     """Return each job's answer or error. Valid ones with the same options are read and scored as one."""
-    outcomes: dict[int, Answer[ScoreResponse] | NotepickError] = {}
+    outcomes: dict[int, Answer[PlainScoreResponse] | NotepickError] = {}
     for options in {id(options): options for _, options, _ in jobs}.values():
         alike = [index for index, job in enumerate(jobs) if job[1] is options]
         by_platform: defaultdict[str, dict[int, tuple[str, Listings]]] = defaultdict(dict)
@@ -118,7 +118,9 @@ def warm_up(service: Service) -> None:
     score_payloads(service, [(msgspec.json.encode(example_listings()), ScoreOptions(explain=True), Caller())])
 
 
-def _answer(service: Service, job: Job, listings: Listings, response: ScoreResponse) -> Answer[ScoreResponse]:
+def _answer(
+    service: Service, job: Job, listings: Listings, response: PlainScoreResponse
+) -> Answer[PlainScoreResponse]:
     (payload, options, caller), answer = job, Answer(response)
     if service.settings.audit_log:
         answer.record = make_record("score", caller, options, answer, payload, loans=listings.loans)
