@@ -189,6 +189,6 @@ def test_a_bundle_goes_in_and_comes_out_unchanged(notepick, tmp_path):
     assert f"models promote {version}" in notepick("models", "import", "in.notepick").out
     assert version in notepick("models", "list").out
     assert "blend" in notepick("models", "show", version).out
-    assert "too few" in notepick("models", "drift", version).out
+    assert "No listing" in notepick("models", "drift", version).out
     notepick("models", "export", version)
     assert (tmp_path / f"{version}.notepick").read_bytes() == archive

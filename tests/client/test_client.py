@@ -129,7 +129,10 @@ def test_a_key_is_sent_and_a_refused_one_is_an_access_error(default_server):
     secret = default_server.cli("keys", "create").stdout  # with its line end, as read from a file
     with Client(default_server.url, key=secret) as client, pytest.raises(AccessError, match="admin"):
         client.promote(client.models()[0].version)
-    with Client(default_server.url, key="wrong") as client, pytest.raises(AccessError, match="valid key"):
+    with (
+        Client(default_server.url, key="wrong") as client,
+        pytest.raises(AccessError, match="unknown or revoked"),
+    ):
         client.models()
 
 
