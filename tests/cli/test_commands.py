@@ -192,3 +192,19 @@ def test_a_bundle_goes_in_and_comes_out_unchanged(notepick, tmp_path):
     assert "No listing" in notepick("models", "drift", version).out
     notepick("models", "export", version)
     assert (tmp_path / f"{version}.notepick").read_bytes() == archive
+
+
+def test_csv_keeps_failed_rows_in_place_and_a_closed_listing_is_not_recommended(notepick, tmp_path):
+    rows = [listings(1)[0] | {"id": id} for id in range(1, 6)]
+    rows[0]["intRate"] = rows[2]["intRate"] = "high"
+    rows[3]["fundedAmount"] = rows[3]["loanAmount"]
+    (tmp_path / "some.json").write_text(json.dumps(rows))
+    command = "score", "some.json", "--beta", 0.01, "--explain", "--format"
+    results = json.loads(notepick(*command, "json").out)["results"]
+    assert [result.get("recommend") for result in results] == [None, True, None, False, True]
+    assert results[3]["warning_codes"][0] == "closed_listing"
+    for row, result in zip(csv.DictReader(io.StringIO(notepick(*command, "csv").out)), results, strict=True):
+        assert (row["id"], row["recommend"]) == (result["id"], str(result.get("recommend", "")))
+        assert row["error"] == result.get("error", {}).get("message", "")
+        assert row["warnings"] == " ".join(result.get("warnings", []))
+        assert float(row["volatility"] or 0) == result.get("volatility", 0)

@@ -9,7 +9,7 @@ from typer import Context, Option
 
 from notepick.cli import options
 from notepick.cli.output import note, percent, print_json, print_table, say, spreadsheet_text
-from notepick.schemas.score import Reason, RowError, ScoreOptions, ScoreResponse
+from notepick.schemas.score import Reason, ScoreOptions, ScoreResponse
 
 if TYPE_CHECKING:
     from notepick.loans.listings import Listings
@@ -81,7 +81,7 @@ def _csv_table(listings: "Listings", columns: "ScoreColumns", explain: bool) -> 
     table = pa.table(scores | {"warnings": list(map(joined, columns["warnings"]))})
     errors: list[str | None] = [None] * len(listings.ids)
     for row, error in listings.errors.items():
-        errors[row] = spreadsheet_text(_error(error))
+        errors[row] = spreadsheet_text(error.message)
     if listings.errors:
         failed = np.array([error is not None for error in errors])
         table = table.take(pa.array(np.cumsum(~failed) - 1, mask=failed))
@@ -93,7 +93,7 @@ def _print_scores(response: ScoreResponse, explain: bool) -> None:
     footnotes: dict[str, int] = {}  # most rows share their warnings, so each is printed once
     rows = []
     for result in response.results:
-        remarks = [_error(result.error)] if result.error else result.warnings or []
+        remarks = [result.error.message] if result.error else result.warnings or []
         row = {
             "id": result.id,
             "grade": result.grade,
@@ -126,7 +126,3 @@ def _print_scores(response: ScoreResponse, explain: bool) -> None:
 
 def _reasons(reasons: Iterable[Reason]) -> str:
     return " ".join(reason.text for reason in reasons)
-
-
-def _error(error: RowError) -> str:
-    return ": ".join(filter(None, (error.field, error.message)))

@@ -105,12 +105,11 @@ def _add_warnings(
     columns["warnings"] += map(texts.get, causes)
     columns["warning_codes"] += map(codes.get, causes)
     # A history is scored to see what would have been recommended, so its rows keep their flag.
-    unbuyable = getattr(listings, "unbuyable", {})
-    closed = {row: reason for row, reason in unbuyable.items() if reason.code != "already_issued"}
+    closed = {row: reason for row, reason in listings.unbuyable.items() if reason.code != "already_issued"}
     for row in (closed.keys() | listings.row_warnings.keys()) - listings.errors.keys():
         index, own = start + bisect_left(rows, row), listings.row_warnings.get(row, [])
         if row in closed:
-            own, columns["recommend"][index] = [closed[row], *own], False
+            own, columns["recommend"][index] = list(dict.fromkeys([closed[row], *own])), False
         columns["warnings"][index] = (*own, *columns["warnings"][index])
         columns["warning_codes"][index] = _codes(columns["warnings"][index])
 
