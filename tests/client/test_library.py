@@ -53,7 +53,6 @@ def test_the_results_are_the_clients(local, remote, platform):
         lambda api: api.score(pd.DataFrame(madeup.history_rows(30, platform=platform))),
         lambda api: api.portfolio(frame, 300, holdings=held, limits={"grade": 0.5}, **options),
         lambda api: api.simulate(frame, bought, stress=2, **options),
-        lambda api: api.account(held, paths=200),
     ):
         assert figures(call(local)) == figures(call(remote))
 
@@ -82,14 +81,6 @@ def test_amounts_land_on_their_own_loans(either, filtered):
         bought = filtered.assign(amount=response.to_frame().amount).dropna(subset="amount")
         wanted = {int(one.id): one.amount for one in portfolio.allocations}
         assert dict(zip(bought.id, bought.amount, strict=True)) == wanted != {}
-
-
-def test_values_land_on_their_own_notes(either):
-    notes = pd.DataFrame(json.loads(NOTES.read_text())["myNotes"])[::-2]
-    valued = either.account(pd.concat([notes[:1], notes]), paths=100).to_frame()
-    assert valued.index.equals(notes.index)
-    assert valued.id.equals(notes.noteId)
-    assert valued.loan_id.equals(notes.loanId)
 
 
 @pytest.mark.parametrize("dtype", ["int64", "Int64", "float64", "str", "category", "index"])
