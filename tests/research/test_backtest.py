@@ -4,21 +4,24 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import numpy_financial as npf
 import pytest
+from sklearn.metrics import log_loss, roc_auc_score
 
 from notepick.errors import InputError
 from notepick.ingest import read_history
+from notepick.loans.cashflows import expected_flows
 from notepick.loans.history import RUNNING
 from notepick.loans.months import parse_month
+from notepick.loans.returns import annual_irr
 from notepick.research.backtest.page import backtest_page
 from notepick.research.backtest.results import interval, month_weights
 from notepick.research.backtest.run import backtest
-from notepick.research.backtest.summary import findings
-from notepick.research.backtest.walk_forward import cohorts, decisions, exclusion
+from notepick.research.backtest.summary import findings, year_table
+from notepick.research.backtest.walk_forward import cohorts
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
 from tests.madeup import with_fields
+from tests.research.backtesting import decisions, find, true_cash, true_return
 from tests.servers import run_cli
 
 SPAN = {"seed": 5, "first": "2008-07", "last": "2011-06", "as_of": "2017-06"}
@@ -38,41 +41,23 @@ def finished(path):
 
 
 @pytest.fixture(scope="module")
-def tested(finished):
-    return backtest(finished, OPTIONS)
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
 
 
 @pytest.fixture(scope="module")
-def decided(finished):
-    return list(decisions(finished, cohorts(finished, OPTIONS), OPTIONS))
+def tested(finished, home):
+    return backtest(finished, OPTIONS, cache_folder=home / "backtests")
+
+
+@pytest.fixture(scope="module")
+def decided(finished, home):
+    return decisions(finished, OPTIONS, home / "backtests")
 
 
 @pytest.fixture(scope="module")
 def truth():
     return {str(loan.id): loan for loan in madeup.issued_loans(6000, **SPAN)}
-
-
-def find(tested, term, strategy):
-    return next(
-        one for one in (*tested.results, *tested.overall) if (one.term, one.strategy) == (term, strategy)
-    )
-
-
-def true_cash(loans):
-    """Net cash per dollar by month, from the generator's own record of each loan and the 1% fee."""
-    cash = np.zeros(80)
-    for loan in loans:
-        regular = npf.pmt(loan.rate / 1200, loan.term, -1)
-        cash[: loan.paid] += 0.99 * regular
-        if loan.state == "repaid":
-            balance = npf.fv(loan.rate / 1200, loan.paid, regular, -1)
-            cash[loan.paid - 1] += 0.99 * balance
-        cash[loan.paid + 12] += 0.82 * loan.recovered / loan.amount
-    return cash / len(loans)
-
-
-def true_return(loans):
-    return (1 + npf.irr([-1, *true_cash(loans)])) ** 12 - 1
 
 
 @pytest.mark.parametrize("strategy", ["equal_weight", "highest_rate", "max_sharpe"])
@@ -116,7 +101,7 @@ def test_each_strategy_buys_what_its_name_says(finished, decided):
         rate, grade = loans.annual_rate, loans.role("sub_grade")
         assert sorted(rate[picks["highest_rate"][0]]) == sorted(rate)[-notes:]
         assert sorted(grade[picks["safest_grade"][0]]) == sorted(grade)[:notes]
-        expected = one.assessment.expected_return
+        expected = annual_irr(expected_flows(one.outcomes))
         assert expected[picks["max_return"][0]].min() > np.median(expected)
 
 
@@ -151,6 +136,35 @@ def test_a_months_result_does_not_depend_on_the_period_asked_for(finished, teste
     assert "<svg" in backtest_page(alone)
 
 
+def test_each_year_is_measured_on_its_own_loans_and_alike_alone_or_in_parallel(
+    finished, tested, decided, truth
+):
+    options = with_fields(OPTIONS, start="2010-12")
+    two_years = backtest(finished, options)  # whose two models train side by side, where `tested` had one
+
+    assert [(row.term, row.year) for row in two_years.accuracy_by_year] == [
+        (36, 2010),
+        (36, 2011),
+        (60, 2010),
+        (60, 2011),
+    ]
+    for result in two_years.by_year:
+        assert (result.year == 2011) == (with_fields(result, year=None) in tested.results)
+    own = [decision for decision in decided if decision.cohort.term == 36]
+    loans = [truth[finished.loans.ids[row]] for decision in own for row in decision.cohort.rows]
+    probability, defaulted = (
+        np.concatenate([d.probability for d in own]),
+        [loan.state != "repaid" for loan in loans],
+    )
+    year = two_years.accuracy_by_year[1]
+    assert year.auc == pytest.approx(roc_auc_score(defaulted, probability))
+    assert year.grade_auc == pytest.approx(roc_auc_score(defaulted, [loan.step for loan in loans]))
+    assert year.log_loss == pytest.approx(log_loss(defaulted, probability))
+    table = year_table(two_years, 36).frame.set_index("year of issue")
+    assert table["2011"]["predicted / actual defaults"] == f"{probability.sum() / sum(defaulted):.2f}"
+    assert table["2011"]["equal_weight: earned"] == f"{true_return(loans):.1%}"
+
+
 def test_a_loss_and_an_unfilled_budget_are_stated(tested):
     lost = {
         "annual_return": -0.01,
@@ -177,11 +191,12 @@ def test_a_loss_and_an_unfilled_budget_are_stated(tested):
     ],
 )
 def test_one_loan_without_a_full_record_takes_its_whole_cohort_out(finished, column, value, reason):
-    first, *others = cohorts(finished, OPTIONS)
+    first, *others = cohorts(finished, OPTIONS)[0]
     spoilt = replace(finished, **{column: getattr(finished, column).copy()})
     getattr(spoilt, column)[first.rows[0]] = value
-    assert reason in exclusion(spoilt, first, OPTIONS)
-    assert not any(exclusion(spoilt, cohort, OPTIONS) for cohort in others)
+    testable, [left_out] = cohorts(spoilt, OPTIONS)
+    assert (len(testable), left_out.loans) == (len(others), len(first.rows))
+    assert reason in left_out.reason
 
 
 @pytest.mark.parametrize(
@@ -218,7 +233,7 @@ def test_the_interval_holds_the_truth_about_95_times_in_100(months):
     assert 0.92 < np.mean([low < 0 < high for low, high in spans]) < 0.97
 
 
-def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(path, tested, tmp_path):
+def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(path, tested, home, tmp_path):
     command = [
         "backtest",
         path,
@@ -236,11 +251,11 @@ def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(p
     def pick(rows):
         return next(row for row in rows if (str(row["term"]), row["strategy"]) == ("60", "max_return"))
 
-    response = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
+    response = json.loads(run_cli(home, *command, "--format", "json").stdout)
     assert pick(response["results"])["annual_return"] == pytest.approx(expected)
-    rows = csv.DictReader(io.StringIO(run_cli(tmp_path, *command, "--format", "csv").stdout))
+    rows = csv.DictReader(io.StringIO(run_cli(home, *command, "--format", "csv").stdout))
     assert float(pick(rows)["annual_return"]) == pytest.approx(expected)
-    assert f"max_return earned {expected:.1%}" in run_cli(tmp_path, *command, "--report", report).stdout
+    assert f"max_return earned {expected:.1%}" in run_cli(home, *command, "--report", report).stdout
 
     page = report.read_text(encoding="utf-8")
     assert f"<td>{expected:.1%}</td>" in page

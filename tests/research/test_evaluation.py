@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from notepick.bundle.archive import dumps
+from notepick.bundle.archive import dumps, loads
 from notepick.errors import InputError
 from notepick.ingest import read_history
 from notepick.loans.history import DEFAULTED
 from notepick.loans.months import parse_month
-from notepick.research.evaluation import evaluate, judge
+from notepick.research.evaluation import evaluate, judge, split_holdout
 from notepick.schemas.research import Comparison
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import train
 from tests import madeup
 from tests.madeup import with_fields
+from tests.research.backtesting import true_return
 from tests.servers import run_cli
 
 TODAY = date(2020, 1, 1)
@@ -127,6 +128,52 @@ def test_only_a_difference_beyond_noise_decides(newer, good, auc, loss, ratio, v
         )[0]
         == verdict
     )
+
+
+def test_any_two_versions_meet_on_the_same_loans_or_not_at_all(history, newer, good, poor):
+    evaluation = evaluate(newer, good, None, against=poor)
+    assert evaluation.comparison == evaluate(newer, good, poor).comparison
+    assert evaluation.verdict == "undecided"
+    assert f"than {poor.bundle.version}" in evaluation.findings[0]
+    with pytest.raises(InputError, match="only later ones"):
+        evaluate(history, poor, poor, against=good)
+
+
+def test_returns_are_given_only_for_months_that_have_run_their_course(newer, good, poor):
+    loans = [loan for loan in madeup.issued_loans(7000, **NEWER) if loan.issued > parse_month("2012-12")]
+    ours, theirs = (
+        {r.strategy: r for r in version.returns} for version in evaluate(newer, good, poor).versions
+    )
+    # The poor version never saw a 60-month loan, so neither buys one.
+    earned = true_return([loan for loan in loans if loan.term == 36])
+    assert ours["equal_weight"].annual_return == pytest.approx(earned, abs=1e-4)
+    assert theirs["equal_weight"].annual_return == ours["equal_weight"].annual_return
+    assert ours["max_sharpe"].annual_return != theirs["max_sharpe"].annual_return
+    young = evaluate(newer.known_at(parse_month("2015-03")), good, good)
+    assert young.versions[0].returns == []
+    assert "no realised return" in young.findings[-1]
+
+
+def test_a_holdout_that_could_show_nothing_is_refused(newer):
+    with pytest.raises(InputError, match="covers 30 months of issue"):
+        split_holdout(newer, 30)
+    with pytest.raises(InputError, match="from 2014-08 on have shown 0 defaults"):
+        split_holdout(newer.known_at(parse_month("2015-01")), 5)
+
+
+def test_training_with_a_holdout_reports_on_the_newest_months_beside_the_active_version(good, tmp_path):
+    path = tmp_path / "loans.csv"
+    path.write_bytes(madeup.history_csv(2000, **NEWER))
+    (tmp_path / "bundle").write_bytes(dumps(good.bundle))
+    run_cli(tmp_path, "models", "import", tmp_path / "bundle", "--promote")
+    printed = run_cli(tmp_path, "train", path, "--holdout", 12, "--output", tmp_path / "new").stdout
+    assert loads((tmp_path / "new").read_bytes()).evidence.issued_through == "2013-12"
+    for text in (
+        "issued from 2014-01 to 2014-12",
+        "grade's AUC",
+        f"max_sharpe by {good.bundle.version} (active)",
+    ):
+        assert text in printed
 
 
 def test_the_command_compares_a_stored_version_with_the_active_one(path, good, poor, tmp_path):

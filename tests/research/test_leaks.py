@@ -8,11 +8,14 @@ import pytest
 from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import month_number, parse_month
-from notepick.research.backtest.walk_forward import cohorts, decisions
+from notepick.research.backtest.run import backtest
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
+from tests.madeup import with_fields
+from tests.research.backtesting import decisions
 
 OPTIONS = BacktestOptions(start="2011-01", end="2011-03", precision=0.8, share=0.2)
+STRATEGY = {"budget": 400, "min_return": 0.05, "limits": {"grade": 0.4}, "filters": {"dti": {"max": 28}}}
 TRAINED_AT = parse_month("2011-01")
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
@@ -73,34 +76,72 @@ def read(tmp_path_factory):
     return read
 
 
-def decide(history):
-    return list(decisions(history, cohorts(history, OPTIONS), OPTIONS))
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """One cache for every history here, so that a key which missed a change would show too."""
+    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture(scope="module")
-def original(rows, read):
-    return decide(read(rows))
+def original(rows, read, folder):
+    return decisions(read(rows), OPTIONS, folder)
 
 
-def test_later_payments_recoveries_and_charge_offs_change_no_pick_or_forecast(rows, read, original):
+@pytest.fixture(scope="module")
+def rewritten(rows, read):
     rng = np.random.default_rng(0)
-    before, after = read(rows), read([another_future(row, rng) for row in rows])
+    return read([another_future(row, rng) for row in rows])
+
+
+def test_later_payments_recoveries_and_charge_offs_change_no_pick_or_forecast(
+    rows, read, original, rewritten, folder
+):
+    before, after = read(rows), rewritten
     assert after.loans.ids == before.loans.ids
     assert np.mean(after.status != before.status) > 0.15
     for name in ("as_of", "status", "end_age", "last_payment_age", "received", "recovered"):
         np.testing.assert_allclose(*(getattr(one.known_at(TRAINED_AT), name) for one in (after, before)))
     assert len(original) == 6
 
-    for one, other in zip(original, decide(after), strict=True):
+    for one, other in zip(original, decisions(after, OPTIONS, folder), strict=True):
         assert one.amounts["max_sharpe"].any()
         np.testing.assert_equal(other.cohort.rows, one.cohort.rows)
         np.testing.assert_equal(other.amounts, one.amounts)
-        np.testing.assert_equal(other.assessment.default_probability, one.assessment.default_probability)
-        np.testing.assert_equal(other.assessment.expected_return, one.assessment.expected_return)
+        np.testing.assert_equal(other.probability, one.probability)
+        np.testing.assert_equal(other.outcomes, one.outcomes)
         assert other.quantiles == one.quantiles
 
 
-def test_one_charge_off_that_was_known_does_change_the_forecasts(rows, read, original):
+def test_another_future_changes_no_pick_of_your_strategy(rows, read, rewritten, folder):
+    options = with_fields(OPTIONS, strategy=STRATEGY)
+    before, after = (backtest(history, options, cache_folder=folder) for history in (read(rows), rewritten))
+    assert {pick.month for pick in before.picks} == {"2011-01", "2011-02", "2011-03"}
+    assert after.picks == before.picks
+    assert after.overall[-1].expected_return == before.overall[-1].expected_return
+    assert after.overall[-1].annual_return != before.overall[-1].annual_return
+
+
+def test_an_account_buys_the_same_until_its_notes_futures_part(rows, read, folder):
+    options = with_fields(OPTIONS, strategy=STRATEGY, deposit=100)
+    parting = parse_month("2011-04")
+
+    def stops_paying(row):
+        paying = (
+            month_of(row["issue_d"]) >= TRAINED_AT and month_of(row["last_pymnt_d"] or "Jan-2000") >= parting
+        )
+        return ending(row, "Charged Off", max(parting - 1, month_of(row["issue_d"]))) if paying else row
+
+    before, after = (
+        backtest(read(version), options, cache_folder=folder).accounts[0]
+        for version in (rows, list(map(stops_paying, rows)))
+    )
+    assert {purchase.month for purchase in before.purchases} == {"2011-01", "2011-02", "2011-03"}
+    assert after.purchases == before.purchases
+    assert [month.late for month in after.months[:3]] == [month.late for month in before.months[:3]]
+    assert after.months[3].late > 100 + before.months[3].late
+
+
+def test_one_charge_off_that_was_known_does_change_the_forecasts(rows, read, original, folder):
     place = next(
         place
         for place, row in enumerate(rows)
@@ -108,8 +149,8 @@ def test_one_charge_off_that_was_known_does_change_the_forecasts(rows, read, ori
     )
     changed = [*rows]
     changed[place] = ending(rows[place], "Charged Off", TRAINED_AT - madeup.LAG - 2)
-    forecast = decide(read(changed))[0].assessment.default_probability
-    assert not np.array_equal(forecast, original[0].assessment.default_probability)
+    forecast = decisions(read(changed), OPTIONS, folder)[0].probability
+    assert not np.array_equal(forecast, original[0].probability)
 
 
 def test_a_payoff_without_a_date_is_not_known_before_the_term_ends(read):

@@ -97,7 +97,7 @@ def portfolio(
         parsed = {
             "filters": parse_filters(filters or []),
             "limits": parse_limits(limits or []),
-            "assumptions": _parse_assumptions(assumptions),
+            "assumptions": parse_assumptions(assumptions),
             "pending": [_json(path, options.read_file(path, service)) for path in pending or ()] or None,
         }
         given = override(load_strategy(strategy) if strategy else {}, context.params | parsed)
@@ -153,7 +153,7 @@ def simulate(
     pairs = (text.rsplit("=", 1) for text in amounts)
     parsed = {
         "allocations": [{"id": id.strip(), "amount": options.parse_amount(amount)} for id, amount in pairs],
-        "assumptions": _parse_assumptions(assumptions),
+        "assumptions": parse_assumptions(assumptions),
     }
     chosen = options.checked(SimulateOptions, context.params | parsed)
     with options.opened_service() as service:
@@ -175,7 +175,7 @@ def _json(path: Path, content: bytes) -> Any:
         raise InputError(f"{path} is not a JSON file of orders: {error}.", code="invalid_pending") from None
 
 
-def _parse_assumptions(texts: list[str] | None) -> dict[str, float] | None:
+def parse_assumptions(texts: list[str] | None) -> dict[str, float] | None:
     assumptions = {}
     for name, equals, value in (map(str.strip, text.partition("=")) for text in texts or ()):
         if not equals:

@@ -5,9 +5,12 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from notepick.cli import options
 from notepick.cli.models import print_status, print_validation
 from notepick.cli.output import progress_bars, say, write_atomically
+from notepick.cli.research import print_evaluation
 from notepick.errors import InputError, UnavailableError
 
 
@@ -15,13 +18,17 @@ def train(
     history: options.HistoryFiles,
     as_of: options.AsOf = None,
     promote: options.Promote = False,
+    holdout: Annotated[
+        int | None,
+        Option(min=1, max=1200, metavar="MONTHS", help="Leave out the newest months, and report on them."),
+    ] = None,
     seed: options.Seed = 0,
     platform: options.PlatformName = None,
     output: Annotated[Path | None, options.file_option("Write the version here, and store nothing.")] = None,
 ) -> None:
     """Train a new version on loan histories. It answers by default only once promoted."""
     from notepick.bundle.archive import dumps
-    from notepick.services.histories import read_files
+    from notepick.services.histories import read_files, train_with_holdout
     from notepick.services.versions import store_version
     from notepick.training import pipeline
 
@@ -29,13 +36,18 @@ def train(
         raise InputError("--output stores nothing, so there is nothing for --promote to promote.")
     options.check_output("--output", output, history)
     # The database is opened first, so that a wrong address does not cost a training run.
-    with nullcontext() if output else options.opened_service() as service:
+    with nullcontext() if output and not holdout else options.opened_service() as service:
         with progress_bars() as progress:
             loans = read_files(history, platform, as_of, progress)
-            bundle = pipeline.train(loans, date.today(), seed, progress=progress)
+            if service and holdout:
+                bundle, evaluation = train_with_holdout(service, loans, holdout, seed, progress)
+            else:
+                bundle, evaluation = pipeline.train(loans, date.today(), seed, progress=progress), None
         print_validation(bundle.evidence)
+        if evaluation:
+            print_evaluation(evaluation)
         archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")
-        if service is None:
+        if output or service is None:
             write_atomically(path, archive)
             return say(f"Wrote version {bundle.version} to {path}. Store it with `notepick models import`.")
         try:

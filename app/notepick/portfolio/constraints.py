@@ -11,7 +11,6 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from notepick.numeric import Floats, Ints, compiled
 
-NOTE = 25
 SEARCH_NODES = 200  # bounds the integer solver's work; unlike a time limit, it gives one answer every time
 
 

@@ -1,11 +1,17 @@
 """`notepick backtest` and `notepick evaluate`. Returns are yearly fractions, after fees."""
 
-from typing import Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
+from notepick.errors import InputError
 from notepick.schemas.base import Options
+from notepick.schemas.options import parse_options
+from notepick.schemas.portfolio import Money, PortfolioOptions
 from notepick.schemas.score import RISK_FREE_RATE, ModelName, Precision
+from notepick.schemas.strategy import load_strategy
 from notepick.schemas.validation import Source
 
 Strategy = Literal[
@@ -18,6 +24,7 @@ Strategy = Literal[
     "max_sharpe",
     "mdp",
     "oracle",
+    "yours",
 ]
 
 Verdict = Literal["promote", "keep", "retrain", "undecided"]
@@ -35,12 +42,41 @@ class BacktestOptions(Options):
     model: ModelName = "blend"
     risk_free_rate: float = Field(default=RISK_FREE_RATE, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
+    strategy: dict[str, Any] | None = None  # a portfolio's options, or the path of a TOML file of them
+    starting_sum: Money | None = Field(default=None, gt=0)  # of the account; by default the strategy's budget
+    deposit: Money = 0  # into the account, each month after the first
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_strategy(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Check the strategy. Its model and risk-free rate are the defaults for the whole back-test."""
+        strategy = given.get("strategy")
+        if strategy is None and (given.get("starting_sum") or given.get("deposit")):
+            raise InputError(
+                "A starting sum or a deposit needs a strategy to invest it.", code="missing_option"
+            )
+        strategy = load_strategy(strategy) if isinstance(strategy, str | Path) else strategy
+        if not isinstance(strategy, Mapping):
+            return given
+        checked = parse_options(PortfolioOptions, {"budget": 0, **strategy})
+        strategy = checked.model_dump(include=set(strategy), exclude_unset=True)
+        if strategy.get("budget") == 0:
+            raise InputError(
+                "A budget of 0 buys nothing, so there is nothing to test.", code="invalid_option"
+            )
+        return checked.model_dump(include={"model", "risk_free_rate"}) | given | {"strategy": strategy}
+
+    def portfolio(self, budget: float) -> PortfolioOptions:
+        """Turn the strategy into a portfolio's options. `budget` serves if it has none."""
+        shared = {"model": self.model, "risk_free_rate": self.risk_free_rate, "frontier": False}
+        return PortfolioOptions.model_validate({"budget": budget} | (self.strategy or {}) | shared)
 
 
 class Result(BaseModel):
     """One strategy's notes of one term, or of every term. For one run on many seeds, each figure's median.
 
-    A cohort is the loans of one issue month and term. The returns are None if nothing was bought.
+    A cohort is the loans of one issue month and term, or of one month where a history has many terms.
+    The returns are None if nothing was bought.
     """
 
     term: int | None
@@ -79,7 +115,7 @@ class Accuracy(BaseModel):
 
 class CohortResult(BaseModel):
     month: str
-    term: int
+    term: int | None
     loans: int
     trained_at: str  # the model knew only what was known when this month began
     returns: dict[Strategy, float]
@@ -88,13 +124,66 @@ class CohortResult(BaseModel):
 
 class LeftOut(BaseModel):
     month: str
-    term: int
+    term: int | None
     loans: int
     reason: str
+    code: str
+
+
+class Purchase(BaseModel):
+    month: str
+    id: str | None
+    amount: float
+
+
+class AccountMonth(BaseModel):
+    """The month's movements of cash, and the account at its end."""
+
+    month: str
+    deposited: float
+    received: float
+    invested: float
+    withdrawn: float
+    cash: float
+    value: float  # cash and the principal of the notes that are paying; a late note counts for nothing
+    late: float  # the principal of the late notes
+    late_notes: int
+
+
+class WorstYear(BaseModel):
+    """The twelve months in a row with the lowest time-weighted return."""
+
+    start: str
+    end: str
+    annual_return: float
+
+
+class AccountResult(BaseModel):
+    """A strategy that reinvests until the last month tested, and then takes its cash out as it comes."""
+
+    strategy: Strategy
+    deposited: float
+    withdrawn: float
+    annual_return: float | None  # the IRR of the deposits and withdrawals, so idle cash counts
+    idle_share: float  # of the account's value, while it was buying
+    worst_year: WorstYear | None
+    months: list[AccountMonth]
+    purchases: list[Purchase]  # empty for `equal_weight`, which buys every loan
+
+
+class Luck(BaseModel):
+    """Whether the advantage of `yours` is more than the best of so many tries would show by chance."""
+
+    strategies_tried: int
+    margin: float | None  # the advantage that chance could give; None on too few months
+    within_luck: bool
 
 
 class Backtest(BaseModel):
+    """The last three fields come with a strategy of the investor's own."""
+
     platform: str
+    currency: str
     options: BacktestOptions
     sources: list[Source]
     findings: list[str]
@@ -105,6 +194,9 @@ class Backtest(BaseModel):
     accuracy_by_year: list[Accuracy]
     cohorts: list[CohortResult]
     left_out: list[LeftOut]
+    picks: list[Purchase] = []  # what `yours` bought with each month's budget
+    accounts: list[AccountResult] = []
+    luck: Luck | None = None
 
 
 class VersionResult(BaseModel):
@@ -122,10 +214,11 @@ class VersionResult(BaseModel):
     share_recommended: float  # under the default policy
     promised_precision: float | None
     precision: float | None
+    returns: list[Result]  # in the cohorts whose loans have all ended; empty if there are none
 
 
 class Comparison(BaseModel):
-    """The version's gains on the active one, loan for loan. Above zero is better in both."""
+    """The first version's gains on the second, loan for loan. Above zero is better in both."""
 
     auc_gain: float
     auc_gain_interval: Interval

@@ -1,24 +1,62 @@
-"""Reading history files, and evaluating a stored version on them. The server never imports this module."""
+"""Reading history files, and training, evaluating and back-testing on them.
+
+The server never imports this module, and each use imports only the libraries that it needs.
+"""
 
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 
+from notepick.bundle.parts import Bundle
 from notepick.ingest import read_history
 from notepick.loans.history import History
 from notepick.loans.months import parse_month
 from notepick.progress import Progress
-from notepick.schemas.research import Evaluation
+from notepick.schemas.research import Backtest, BacktestOptions, Evaluation
 from notepick.schemas.score import ModelName
+from notepick.scoring.scorer import Scorer
 from notepick.services.service import Service
+from notepick.services.versions import active_versions
+from notepick.settings import Settings
 
 
 def read_files(paths: Sequence[Path], platform: str | None, as_of: str | None, progress: Progress) -> History:
     return read_history(paths, platform, None if as_of is None else parse_month(as_of), progress)
 
 
-def evaluate_version(service: Service, history: History, version: str | None, model: ModelName) -> Evaluation:
-    """Measure a version, by default the active one, beside the active one."""
-    from notepick.research.evaluation import evaluate  # which training need not wait for
+def train_with_holdout(
+    service: Service, history: History, months: int, seed: int, progress: Progress
+) -> tuple[Bundle, Evaluation]:
+    """Train a version without the newest months, and evaluate it on them. Nothing is stored."""
+    from notepick.research.evaluation import evaluate, split_holdout
+    from notepick.training.pipeline import train
+
+    training, held = split_holdout(history, months)
+    bundle = train(training, date.today(), seed, progress=progress)
+    return bundle, evaluate(held, Scorer(bundle), _active(service, bundle.platform))
+
+
+def evaluate_version(
+    service: Service, history: History, version: str | None, model: ModelName, against: str | None = None
+) -> Evaluation:
+    """Measure a version, by default the active one, beside `against` or else the active one."""
+    from notepick.research.evaluation import evaluate
 
     platform = history.loans.layout.platform
-    return evaluate(history, service.scorers.find(platform, version), service.scorers.find(platform), model)
+    other = service.scorers.find(platform, against) if against else None
+    return evaluate(
+        history, service.scorers.find(platform, version), _active(service, platform), model, other
+    )
+
+
+def backtest_history(
+    settings: Settings, history: History, options: BacktestOptions, progress: Progress
+) -> Backtest:
+    """Run a back-test, keeping its models and the count of strategies tried in Notepick's home folder."""
+    from notepick.research.backtest.run import backtest
+
+    return backtest(history, options, progress, settings.home / "backtests")
+
+
+def _active(service: Service, platform: str) -> Scorer | None:
+    return service.scorers.find(platform) if platform in active_versions(service.database) else None

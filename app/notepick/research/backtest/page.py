@@ -1,16 +1,18 @@
 """A back-test as an HTML report."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from pydantic_core import to_json
 
 from notepick.loans.months import month_name, parse_month
 from notepick.research.backtest.strategies import MDP_OFFERS, SEEDS
-from notepick.research.backtest.summary import tables
+from notepick.research.backtest.summary import tables, term_name
 from notepick.research.report import COLOURS, GREY, INK, Section, new_figure, percent_axis, render
 from notepick.research.tables import Table
 from notepick.schemas.research import Backtest
@@ -20,6 +22,7 @@ _COLOURS = {
     "max_sharpe": COLOURS[0],
     "max_return": COLOURS[2],
     "highest_rate": COLOURS[1],
+    "yours": COLOURS[4],
 }
 
 
@@ -80,24 +83,58 @@ def backtest_page(backtest: Backtest) -> str:
             f"{MDP_OFFERS} sampled loans. For random and mdp each figure is the median of {SEEDS} seeds.\n\n"
             "The intervals resample whole months. They cover luck within this period, not a different "
             "economy. Every issued loan is taken to have been on offer, though the best ones sell out "
-            "quickly. Idle cash and taxes are not counted, and a model's ranking weakens as it ages.",
+            "quickly. Taxes are not counted, and idle cash only in an account.",
             [Table("Histories", sources)],
         ),
     ]
+    if backtest.accounts:
+        sections.insert(1, _account_section(backtest, topics["accounts"]))
     return render(title, sections)
+
+
+def _account_section(backtest: Backtest, summary: list[Table]) -> Section:
+    figure, (value, cash, late) = new_figure(3)
+    for account in backtest.accounts:
+        months = pd.DataFrame(map(dict, account.months), [parse_month(row.month) for row in account.months])
+        style: dict[str, Any] = {"color": _COLOURS[account.strategy], "label": account.strategy}
+        value.plot(months.value + months.withdrawn.cumsum(), **style)
+        cash.plot(months.cash, **style)
+        late.plot(months.late, **style)
+    value.plot(months.deposited.cumsum(), ":", color=GREY, label="paid in")
+    for axes, title in ((value, "Value, with cash taken out"), (cash, "Idle cash"), (late, "Late notes")):
+        axes.axvline(parse_month(backtest.cohorts[-1].month), color=GREY, linewidth=0.8)
+        axes.set(title=title, ylabel=backtest.currency)
+        axes.yaxis.set_major_formatter("{x:,g}")
+        _month_axis(axes, 3)
+    _legend(figure)
+    return Section(
+        "Your strategy as an account",
+        "Each month the strategy was offered all the account's cash, and the notes held counted toward its "
+        "limits. Idle cash earned nothing. equal_weight spread its cash over every loan. After the last "
+        "month tested, the grey line, cash was taken out as it came. A note counts for nothing from its "
+        "first missed payment, and is late until it is charged off. The yearly return is the IRR of the "
+        "money paid in and taken out.\n\n"
+        f"The strategy: {to_json(backtest.options.strategy).decode()}",
+        summary,
+        [figure],
+    )
 
 
 def _by_term(frame: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Figure:
     """Draw a panel for each term, over one legend."""
-    groups = frame.groupby("term")
+    groups = frame.groupby(frame.term.fillna(0).to_numpy(int))
     figure, panels = new_figure(groups.ngroups)
     for axes, (term, rows) in zip(panels, groups, strict=True):
         draw(axes, rows)
-        axes.set_title(f"{term} months")
-    handles, labels = panels[0].get_legend_handles_labels()
+        axes.set_title(term_name(term).capitalize())
+    _legend(figure)
+    return figure
+
+
+def _legend(figure: Figure) -> None:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
     if labels:
         figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
-    return figure
 
 
 def _returns(axes: Axes, results: pd.DataFrame) -> None:
@@ -116,7 +153,7 @@ def _months(axes: Axes, cohorts: pd.DataFrame) -> None:
     for name, colour in _COLOURS.items():
         if f"returns.{name}" in cohorts:
             axes.plot(cohorts[f"returns.{name}"], "o-", color=colour, label=name, markersize=3, linewidth=1.4)
-    _month_axis(axes)
+    _returns_by_month(axes)
 
 
 def _simulation(axes: Axes, cohorts: pd.DataFrame) -> None:
@@ -128,7 +165,7 @@ def _simulation(axes: Axes, cohorts: pd.DataFrame) -> None:
             )
         axes.plot(cohorts["returns.max_sharpe"], "o", color=INK, label="realised")
     axes.use_sticky_edges = False
-    _month_axis(axes)
+    _returns_by_month(axes)
 
 
 def _defaults(axes: Axes, results: pd.DataFrame) -> None:
@@ -141,8 +178,12 @@ def _defaults(axes: Axes, results: pd.DataFrame) -> None:
     percent_axis(axes.xaxis, "share of notes that default")
 
 
-def _month_axis(axes: Axes) -> None:
+def _returns_by_month(axes: Axes) -> None:
     axes.set_xlabel("month of issue")
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.xaxis.set_major_formatter(lambda month, _: month_name(round(month)))
+    _month_axis(axes, 5)
     percent_axis(axes.yaxis, "yearly return")
+
+
+def _month_axis(axes: Axes, ticks: int) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(lambda month, _: month_name(round(month)))

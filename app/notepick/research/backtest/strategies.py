@@ -1,4 +1,4 @@
-"""Ways to spend one cohort's budget. Each gives the amounts bought [run, loan], and none sees an outcome."""
+"""Ways to spend one cohort's budget. Each gives amounts [run, loan], and only `oracle` sees outcomes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,8 +9,8 @@ import numpy as np
 from notepick.errors import InputError
 from notepick.loans.cashflows import expected_flows
 from notepick.loans.columns import Loans
+from notepick.loans.history import History
 from notepick.numeric import Floats, Ints
-from notepick.portfolio.constraints import NOTE
 from notepick.portfolio.selection import select
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.schemas.research import BacktestOptions, Strategy
@@ -18,6 +18,7 @@ from notepick.scoring.scorer import Assessment, Scorer
 
 SEEDS = 100  # the runs of a strategy that rests on chance
 MDP_OFFERS = 5
+MAX_BUDGET = 100_000_000  # as in a request
 
 
 class Market(NamedTuple):
@@ -33,14 +34,29 @@ class Market(NamedTuple):
     def notes(self) -> int:
         return round(self.options.share * len(self.loans))
 
+    def is_filled(self, amounts: Floats) -> bool:
+        """Whether a strategy found enough loans for its notes, or for its money."""
+        left = share_budget(self.loans, self.options.share) - amounts.sum()
+        return bool(np.count_nonzero(amounts) >= self.notes or left < prices(self.loans).max() - 0.005)
+
+
+def prices(loans: Loans) -> Floats:
+    """Give the least that can be bought of each loan: a note, or on some platforms all of it."""
+    return loans.role("amount") if loans.layout.whole_loans else np.full(len(loans), loans.layout.note)
+
+
+def share_budget(loans: Loans, share: float) -> float:
+    """Work out the money that buys a note in a share of the loans."""
+    return min(round(round(share * len(loans)) * float(prices(loans).mean()), 2), MAX_BUDGET)
+
 
 def buy_first(ranking: Ints, notes: int, loans: Loans) -> Floats:
     """Buy one note in each of the first loans of a ranking."""
-    return float(NOTE) * np.bincount(ranking[:notes], minlength=len(loans))[None]
+    return prices(loans) * np.bincount(ranking[:notes], minlength=len(loans))[None]
 
 
 def equal_weight(market: Market) -> Floats:
-    return np.full((1, len(market.loans)), float(NOTE))
+    return prices(market.loans)[None]
 
 
 def random(market: Market) -> Floats:
@@ -68,8 +84,8 @@ def recommended(market: Market) -> Floats:
 
 def optimised(objective: Literal["max_return", "max_sharpe"], market: Market) -> Floats:
     options = PortfolioOptions(
-        budget=NOTE * market.notes,
-        max_per_loan=NOTE,
+        budget=share_budget(market.loans, market.options.share),
+        max_per_loan=min(prices(market.loans).max(), MAX_BUDGET),
         objective=objective,
         risk_free_rate=market.options.risk_free_rate,
     )
@@ -80,7 +96,8 @@ def mdp(market: Market) -> Floats:
     """Make the plan's first purchase. Later listings are not yet known, so it plans with this month's."""
     flows, months = expected_flows(market.assessment.outcomes), market.loans.term_months.max()
     first, _ = solve_mdp(flows, market.rng.integers(len(flows), size=(SEEDS, months, MDP_OFFERS)))
-    return np.where(first[:, None] == np.arange(len(flows)), float(NOTE * market.notes), 0.0)
+    budget = share_budget(market.loans, market.options.share)
+    return np.where(first[:, None] == np.arange(len(flows)), budget, 0.0)
 
 
 def solve_mdp(flows: Floats, offers: Ints) -> tuple[Ints, Floats]:
@@ -97,6 +114,12 @@ def solve_mdp(flows: Floats, offers: Ints) -> tuple[Ints, Floats]:
         values = np.einsum("roa,ra->ro", flows[offers[:, month]], worth[:, month + 1 : month + 1 + ages])
         worth[:, month] = values.max(axis=1)
     return offers[np.arange(runs), 0, values.argmax(axis=1)], worth[:, 0]
+
+
+def oracle(cohort: History, share: float) -> Floats:
+    """Buy the loans that turned out to return the most."""
+    paid = cohort.realised_flows(cohort.loans.layout.fee).sum(axis=1)
+    return buy_first(np.argsort(-paid, kind="stable"), round(share * len(cohort)), cohort.loans)
 
 
 STRATEGIES: dict[Strategy, Callable[[Market], Floats]] = {

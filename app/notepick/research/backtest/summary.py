@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from pydantic import BaseModel
 
+from notepick.money import format_money
+from notepick.research.backtest.walk_forward import SIMULATED
 from notepick.research.tables import Table, cell
 from notepick.schemas.research import Backtest, LeftOut, Result, Strategy
 
@@ -14,7 +16,7 @@ _HEADINGS = {
     "annual_return": "return",
     "interval": "95% interval",
     "advantage_interval": "its 95% interval",
-    "dollars_per_dollar": "$ per $",
+    "dollars_per_dollar": "multiple",
     "cohorts_won": "ahead in",
     "sharpe": "Sharpe",
     "inside_90": "inside 90%",
@@ -27,7 +29,7 @@ _HEADINGS = {
 }
 _FORMATS = {
     "advantage": "+z.1%",
-    "$ per $": ".3f",
+    "multiple": ".3f",
     "Sharpe": ".2f",
     "ratio": ".2f",
     "AUC": ".3f",
@@ -38,15 +40,19 @@ _DEFAULTS = "predicted_default_rate default_rate ratio"
 
 def tables(backtest: Backtest) -> dict[str, list[Table]]:
     """Tabulate the results, by topic."""
-    results = _frame(backtest.results)
+    results, terms = _frame(backtest.results), dict.fromkeys(result.term for result in backtest.results)
     returns = "strategy notes annual_return interval advantage advantage_interval dollars_per_dollar"
     overall = "strategy annual_return interval cohorts_won spread sharpe inside_90 inside_50"
     return {
         "returns": [
-            _table(f"Realised yearly return, {term}-month loans", rows, f"{returns} cohorts_won spread")
-            for term, rows in results.groupby("term", sort=False)
+            _table(
+                f"Realised yearly return, {term_name(term)}",
+                results[results.term == str(term or "all")],
+                f"{returns} cohorts_won spread",
+            )
+            for term in terms
         ],
-        "years": [year_table(backtest, term) for term in dict.fromkeys(r.term for r in backtest.results)],
+        "years": [year_table(backtest, term) for term in terms],
         "overall": [_table("Every term together", _frame(backtest.overall), overall)],
         "forecasts": [
             _table(
@@ -58,12 +64,34 @@ def tables(backtest: Backtest) -> dict[str, list[Table]]:
                 f"strategy term expected_return annual_return {_DEFAULTS}",
             ),
         ],
+        "accounts": [_account_table(backtest)] if backtest.accounts else [],
     }
+
+
+def term_name(term: int | None) -> str:
+    return f"{term}-month loans" if term else "loans of every term"
+
+
+def _account_table(backtest: Backtest) -> Table:
+    rows = [
+        {
+            "strategy": account.strategy,
+            "paid in": format_money(account.deposited, backtest.currency),
+            "taken out": format_money(account.withdrawn, backtest.currency),
+            "yearly return": account.annual_return,
+            "idle cash": account.idle_share,
+            "worst year": account.worst_year and account.worst_year.annual_return,
+            "which ran from": account.worst_year and (account.worst_year.start, account.worst_year.end),
+            "most late notes": max(month.late_notes for month in account.months),
+        }
+        for account in backtest.accounts
+    ]
+    return Table("Run as an account, with repayments reinvested", rows)
 
 
 def year_table(backtest: Backtest, term: int | None) -> Table:
     """Set one term's forecasts beside what came, in a column for each year of issue and one for all."""
-    results = {(r.year, r.strategy): r for r in (*backtest.by_year, *backtest.results) if r.term == term}
+    results = {(r.year, str(r.strategy)): r for r in (*backtest.by_year, *backtest.results) if r.term == term}
     columns = {}
     for loans in (*backtest.accuracy_by_year, *backtest.accuracy):
         if loans.term == term:
@@ -77,7 +105,7 @@ def year_table(backtest: Backtest, term: int | None) -> Table:
                 "equal_weight: expected": cell(results[loans.year, "equal_weight"].expected_return),
                 "equal_weight: earned": cell(results[loans.year, "equal_weight"].annual_return),
             }
-            for name in ("max_sharpe", "max_return"):
+            for name in (*SIMULATED, "yours") if backtest.luck else SIMULATED:
                 picks = results[loans.year, name]
                 ratio = _ratio(picks.predicted_default_rate, picks.default_rate)
                 inside = None if picks.inside_90 is None else f"{picks.inside_90} of {picks.cohorts}"
@@ -91,7 +119,7 @@ def year_table(backtest: Backtest, term: int | None) -> Table:
                 }
             columns[str(loans.year or "all")] = column
     frame = pd.DataFrame(columns).rename_axis("year of issue").reset_index()
-    return Table(f"Forecast and outcome by year, {term}-month loans", frame)
+    return Table(f"Forecast and outcome by year, {term_name(term)}", frame)
 
 
 def _ratio(top: float | None, bottom: float | None) -> float | None:
@@ -124,22 +152,51 @@ def findings(results: Sequence[Result], left_out: Sequence[LeftOut]) -> list[str
     return [*verdicts, *omissions(left_out)]
 
 
+def your_findings(backtest: Backtest) -> Iterator[str]:
+    """Say how the investor's own strategy did, how much of that could be luck, and how its account did."""
+    overall, luck = {result.strategy: result for result in backtest.overall}, backtest.luck
+    yours = overall["yours"]
+    if luck is None or yours.advantage is None:
+        yield "Every term: yours bought nothing, as no loan passed."
+        return
+    yield _verdict(yours, overall["highest_rate"], luck.within_luck and yours.advantage > 0)
+    tried = f"{luck.strategies_tried:,} strategies have" if luck.strategies_tried > 1 else "One strategy has"
+    if luck.margin is None:
+        conclusion = "On so few months, any advantage could be luck."
+    elif yours.advantage <= 0:
+        conclusion = "This one shows no advantage."
+    else:
+        who = "the best of them" if luck.strategies_tried > 1 else "it"
+        conclusion = (
+            f"Luck alone could put {who} up to {100 * luck.margin:.1f} points ahead of equal_weight, so this "
+            f"advantage is {'within' if luck.within_luck else 'more than'} what luck would give."
+        )
+    yield f"{tried} been tried on this history. {conclusion}"
+    own, market = backtest.accounts
+    worst = f" Its worst year returned {cell(own.worst_year.annual_return)}." if own.worst_year else ""
+    yield (
+        f"As an account, yours earned {cell(own.annual_return)} a year on all the money, against "
+        f"{cell(market.annual_return)} for equal_weight, with {own.idle_share:.0%} of it idle.{worst}"
+    )
+
+
 def omissions(left_out: Sequence[LeftOut]) -> Iterator[str]:
-    """Give a sentence for each term and reason."""
+    """Give a sentence for each term and cause, with the latest month's reason."""
     frame = pd.DataFrame(map(dict, left_out), columns=list(LeftOut.model_fields))
-    for (term, reason), rows in frame.groupby(["term", "reason"]):
+    for (term, _), rows in frame.groupby([frame.term.fillna(0), "code"]):
         first, last = rows.month.min(), rows.month.max()
-        when = first if len(rows) == 1 else f"{len(rows)} months from {first} to {last}"
-        yield f"Left out: {rows.loans.sum():,} {term}-month loans of {when}. {reason}"
+        when = first if first == last else f"{rows.month.nunique()} months from {first} to {last}"
+        loans = term_name(int(term)) if term else "loans"
+        yield f"Left out: {rows.loans.sum():,} {loans} of {when}. {rows.reason.iloc[-1]}"
 
 
-def _verdict(result: Result, highest_rate: Result) -> str:
-    subject = f"{result.term} months: {result.strategy}"
+def _verdict(result: Result, highest_rate: Result, lucky: bool = False) -> str:
+    subject = f"{f'{result.term} months' if result.term else 'Every term'}: {result.strategy}"
     if result.annual_return is None or result.advantage is None:
         return f"{subject} bought nothing, as no loan passed."
     if result.advantage_interval is None:
         doubt = "on too few months to tell from chance"
-    elif result.advantage_interval[0] <= 0 <= result.advantage_interval[1]:
+    elif lucky or result.advantage_interval[0] <= 0 <= result.advantage_interval[1]:
         doubt = "which chance could explain"
     else:
         doubt = "more than chance explains"
@@ -149,13 +206,17 @@ def _verdict(result: Result, highest_rate: Result) -> str:
         f"{100 * abs(result.advantage):.1f} points, {doubt}."
     ]
     simple = highest_rate.annual_return
-    if result.strategy.startswith("max_") and simple is not None and result.annual_return < simple:
+    if (
+        result.strategy in ("max_return", "max_sharpe", "yours")
+        and simple is not None
+        and result.annual_return < simple
+    ):
         sentences.append(f"It lost to highest_rate, which earned {simple:.1%} with no model.")
     if result.strategy == "mdp":
         sentences.append("That is the median seed's result: with one loan a month, a single run is a gamble.")
     elif (actual := result.default_rate or 0) > (predicted := result.predicted_default_rate or 0):
         sentences.append(f"{actual:.1%} of its picks defaulted, against {predicted:.1%} predicted.")
-    if unfilled := result.cohorts_unfilled:
+    if (unfilled := result.cohorts_unfilled) and result.strategy != "yours":
         sentences.append(
             f"In {unfilled} of {highest_rate.cohorts} months too few loans passed to fill its budget."
         )

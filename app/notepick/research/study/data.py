@@ -17,7 +17,6 @@ from notepick.features.words import stems
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, RUNNING, History
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms import PLATFORMS
 from notepick.training.encoding import fit_encoding
 from notepick.training.vocabulary import learn_vocabulary
 
@@ -46,7 +45,7 @@ class Sample:
         recovered = history.recovered[history.status == DEFAULTED]
         if (history.status == RUNNING).any() or np.isnan(history.received.sum() + recovered.sum()):
             return None
-        return history.realised_flows(PLATFORMS[history.loans.layout.platform].fee)
+        return history.realised_flows(history.loans.layout.fee)
 
     def summary(self, rows: Ints | Bools, *figures: str) -> dict[str, Any]:
         """Measure a group of loans, by default with the four figures of most tables."""
