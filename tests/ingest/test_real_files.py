@@ -46,7 +46,7 @@ def test_deleting_a_rows_empty_cells_gets_it_refused(real_data, name):
 def test_the_owned_notes_are_read(real_data):
     payload = (real_data / "lendingclub/listings/owned_notes_2015.json").read_bytes()
     held = read_holdings(payload, PLATFORMS["lendingclub"])
-    assert (len(held.ids), held.warnings) == (227, [])
+    assert (len(held.ids), held.warnings) == (227, ())
 
 
 def test_the_histories_give_their_known_counts_and_status_months(real_data):

@@ -18,7 +18,7 @@ from notepick.api.concurrency import Batcher, Executor
 from notepick.api.dependencies import authenticate
 from notepick.api.metrics import Metrics
 from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
-from notepick.api.routers import health, models, portfolios, records, scores
+from notepick.api.routers import accounts, health, models, portfolios, records, scores
 from notepick.errors import UnavailableError
 from notepick.services.listings import index_backlog
 from notepick.services.records import prune_records, save_records
@@ -54,7 +54,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     # Every route added from here on needs a key.
     app.router.dependencies.append(Depends(authenticate))
     app.router.responses.update(openapi.problems(401, 404, 422))
-    for module in (scores, portfolios, records, models, health):
+    for module in (scores, portfolios, accounts, records, models, health):
         app.include_router(module.router)
     app.router.routes += pages
 

@@ -1,14 +1,13 @@
 """Bytes, a file or a DataFrame to validated listings, histories and holdings."""
 
 from notepick.ingest.history import read_history
-from notepick.ingest.holdings import Holdings, read_holdings
+from notepick.ingest.holdings import read_holdings
 from notepick.ingest.limits import UNLIMITED, Limits
 from notepick.ingest.listings import read_listings, read_many, stream_listings
 from notepick.ingest.parsing import parse_number, parse_value
 
 __all__ = [
     "UNLIMITED",
-    "Holdings",
     "Limits",
     "parse_number",
     "parse_value",

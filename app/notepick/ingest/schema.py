@@ -34,13 +34,14 @@ class Schema:
         self.platform = platform
         self.id = id_field(platform.note_id_names if kind == "notes" else platform.id_names)
         before = platform.note_fields if kind == "notes" else ()
-        after = platform.history_fields if kind in ("history", "part of a history") else ()
+        after = platform.history_fields if kind != "listings" else ()
         self.declared = [self.id, *before, *platform.fields, *after]
         self.fields = sorted((f for f in self.declared if f.kind != "text"), key=lambda f: not f.kept)
         self.index = {field.name: index for index, field in enumerate(self.fields)}
         basics = platform.required if kind in ("listings", "history") else ()
         others = [field.name for field in self.fields if field.required and kind != "part of a history"]
-        self.required = [*basics, *others]
+        # A note needs no status, but one of a kind that cannot be modelled is still refused.
+        self.required = [f.name for f in self.fields if f.refusal] if kind == "notes" else [*basics, *others]
         self.none_on_file = math.nan if platform.none_on_file is None else platform.none_on_file
         outcomes = {field.name: field for field in platform.history_fields if kind == "listings"}
         self.signs_of_issue = [outcomes[name] for name in platform.issued_if if name in outcomes]

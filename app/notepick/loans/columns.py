@@ -68,6 +68,7 @@ class Layout:
     max_loan_share: float = 1.0  # of a loan's amount, that one investor may buy
     fee: Fee = Fee()  # noqa: RUF009
     definition: str | None = None  # the TOML of a platform that a user added
+    charge_off_lag: int = 5  # months from a loan's last payment until it shows as defaulted
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

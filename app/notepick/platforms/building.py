@@ -12,6 +12,7 @@ from notepick.numeric import Floats
 from notepick.platforms.columns import check_references, declared_columns, fields_of, standings
 from notepick.platforms.definition import Definition, DefinitionError, RoleColumn
 from notepick.platforms.fields import Field, label_key
+from notepick.platforms.holdings import holdings_format
 from notepick.platforms.platform import (
     CHARGED_OFF,
     CURRENT,
@@ -20,7 +21,6 @@ from notepick.platforms.platform import (
     STANDINGS,
     Columns,
     Notation,
-    Notes,
     OrderFormat,
     Payments,
     Platform,
@@ -36,7 +36,6 @@ class Quirks(NamedTuple):
 
     derive: Callable[[Columns], None] | None = None
     payments: Callable[[Columns, Payments], Payments] | None = None
-    holdings: Mapping[str, Any] | None = None
 
 
 def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> Platform:
@@ -88,7 +87,8 @@ def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> 
         history_fields=history_fields,
         payments=payments,
         order=OrderFormat(**dict(definition.order)) if definition.order else None,
-        **(quirks.holdings or _book(definition, history_fields, payments)),
+        charge_off_lag=definition.charge_off_lag,
+        **holdings_format(definition, given, {field.name: field for _, field in made}, payments),
         api_keys=api.keys,
         envelope=api.envelope,
         envelope_keys=frozenset(key for key in (*api.other_keys, api.date, api.total) if key),
@@ -187,23 +187,6 @@ def _derive(
         quirks.derive(loans)
 
 
-def _book(
-    definition: Definition, fields: Sequence[Field], payments: Callable[[Columns], Payments]
-) -> Mapping[str, Any]:
-    """Read holdings as a book of whole loans, in a history's columns."""
-
-    def notes(loans: Columns) -> Notes:
-        paid = payments(loans)
-        return Notes(paid.standing, paid.funded, paid.outstanding * paid.funded, paid.paid * paid.funded)
-
-    return {
-        "notes_envelope": definition.api.envelope,
-        "note_id_names": definition.columns.id,
-        "note_fields": fields,
-        "notes": notes,
-    }
-
-
 def _status_table(definition: Definition) -> Floats:
     """Tabulate the standing and typical days late of each status. The last row is for none."""
     known = standings(definition)
@@ -247,7 +230,7 @@ def _payments(definition: Definition, status_table: Floats, quirks: Quirks, loan
         (running & (days_late >= definition.default_days)) | (~np.isnan(default_date) & (standing <= PAID))
     ] = CHARGED_OFF
 
-    lag = definition.default_days // 30 + 1  # months from the last payment to the default
+    lag = definition.charge_off_lag
     before_default = np.fmin(last_payment, np.where(np.isnan(default_date), closed, default_date) - lag)
     payments = Payments(
         issued=read(roles.issued),

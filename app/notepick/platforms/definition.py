@@ -148,6 +148,41 @@ class Api(Table):
     keys: Names = ()
 
 
+class Sum(Table):
+    sum: Annotated[Names, Field(min_length=1)]
+
+
+class HoldingsTable(Table):
+    """The columns of an investor's own notes. A list gives one column's names in several files."""
+
+    envelope: Name | None = None
+    note_id: Names = ()
+    loan_id: Names = ()
+    invested: Names = ()  # the note's principal when it was bought
+    outstanding: Names = ()
+    received: Sum | Names = ()  # before fees, and without recoveries
+    fees: Sum | Names = ()  # of either sign
+    recovered: Sum | Names = ()
+    status_date: Names = ()
+    bought: Names = ()  # the date, and `price`, of a purchase on a secondary market
+    price: Names = ()
+    sold: Names = ()  # yes or no; without it, a `sale_date` tells
+    sale_date: Names = ()
+    sale_price: Names = ()
+    sale_fees: Names = ()
+    instalment: Names = ()  # the whole loan's, where its amount is not given
+    grade: Names = ()  # a grade or a sub-grade
+    # Other names for roles of `[columns]`.
+    amount: Names = ()
+    term: Names = ()
+    rate: Names = ()
+    issued: Names = ()
+    listed: Names = ()
+    status: Names = ()
+    days_late: Names = ()
+    last_payment: Names = ()
+
+
 def _monthly_and_amortising(repayment: str) -> str:
     if repayment.lower().replace("z", "s") not in ("monthly amortising", "amortising", "annuity"):
         raise ValueError(
@@ -197,8 +232,14 @@ class Definition(Table):
     inputs: dict[Name, ColumnSettings] = {}  # they only serve to derive others
     outcomes: dict[Name, ColumnSettings] = {}  # inputs that only a history has
     learnt_labels: dict[Name, Labels] = {}
+    holdings: HoldingsTable = HoldingsTable()
     order: Order | None = None
     api: Api = Api()
+
+    @property
+    def charge_off_lag(self) -> int:
+        """Months from a loan's last payment until it shows as defaulted."""
+        return self.default_days // 30 + 1
 
 
 class DefinitionError(ValueError):

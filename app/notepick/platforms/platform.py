@@ -66,13 +66,30 @@ class Payments(NamedTuple):
     days_late: Floats
 
 
-class Notes(NamedTuple):
-    """What a holdings response says of each note. Money is in dollars, and NaN is unknown."""
+NOTE_ID = "note_id"
 
-    standing: Floats
-    bought: Floats
+
+class Notes(NamedTuple):
+    """What holdings say of each note. Money is the note's own, dates are months, and NaN is unknown."""
+
+    is_book: bool  # whether the rows are a history's, each a whole loan
+    standing: Floats  # an index in STANDINGS
+    days_late: Floats
+    issued: Floats
+    age: Floats
+    last_paid: Floats
+    seen: Floats  # the latest date in the row
+    invested: Floats
     outstanding: Floats
-    paid: Floats
+    received: Floats
+    fees: Floats
+    recovered: Floats
+    bought: Floats
+    price: Floats
+    sold: Bools
+    sale_date: Floats
+    sale_proceeds: Floats
+    instalment: Floats  # the whole loan's
 
 
 class OrderFormat(NamedTuple):
@@ -122,10 +139,11 @@ class Platform:
     payments: Callable[[Columns], Payments]
     fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids
     join_keys: Sequence[tuple[str, str]] = ()  # (a listing's column, an outcome's), for files without ids
+    charge_off_lag: int
     notes_envelope: str
     note_id_names: tuple[str, ...]  # of the listing that a note is part of
     note_fields: Sequence[Field]  # they come before `fields` of the same spelling
-    notes: Callable[[Columns], Notes]
+    notes: Callable[[Columns, Mapping[str, str]], Notes]  # given the file's spelling of each field
     order: OrderFormat | None = None
 
     def order_bodies(self, bids: Sequence[tuple[str, float]]) -> list[dict[str, Any]]:
@@ -179,6 +197,7 @@ class Platform:
             max_loan_share=self.max_loan_share,
             fee=self.fee,
             definition=self.definition,
+            charge_off_lag=self.charge_off_lag,
         )
 
     @cached_property

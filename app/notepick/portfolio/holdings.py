@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from notepick.errors import InputError, Message
-from notepick.ingest import Holdings
 from notepick.loans.columns import Layout, Loans
+from notepick.loans.holdings import Holdings
 from notepick.numeric import Floats
 from notepick.platforms.platform import Platform
 from notepick.risk.factors import Pool
@@ -82,8 +82,8 @@ class Held:
 
 def held_notes(holdings: Holdings, scorer: Scorer, options: PortfolioOptions) -> Held:
     """Keep the notes that are outstanding."""
-    warnings = [Message("holdings", text) for text in holdings.warnings]
-    return Held(holdings.loans, holdings.dollars, warnings=warnings)
+    held = holdings.held()
+    return Held(held.loans, held.outstanding, warnings=holdings.warnings)
 
 
 def listing_key(id: str) -> str:

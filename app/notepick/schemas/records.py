@@ -1,5 +1,6 @@
 """A response fetched again: as it was sent, with the request that it answered."""
 
+from notepick.schemas.account import AccountResponse
 from notepick.schemas.portfolio import PortfolioResponse, SimulateResponse
 from notepick.schemas.score import ScoreResponse
 from notepick.schemas.service import StoredRequest
@@ -14,4 +15,8 @@ class PortfolioRecord(PortfolioResponse):
 
 
 class SimulationRecord(SimulateResponse):
+    request: StoredRequest
+
+
+class AccountRecord(AccountResponse):
     request: StoredRequest

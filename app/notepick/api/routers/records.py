@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from notepick.api.dependencies import CallerDep, ServiceDep
-from notepick.schemas.records import PortfolioRecord, ScoreRecord, SimulationRecord
+from notepick.schemas.records import AccountRecord, PortfolioRecord, ScoreRecord, SimulationRecord
 from notepick.schemas.service import RecordList, RecordListOptions
 from notepick.services.records import fetch_record, list_records
 
@@ -30,6 +30,11 @@ def fetch_score(request_id: str, service: ServiceDep, caller: CallerDep) -> Resp
 @router.get("/portfolios/{id}", response_model=PortfolioRecord)
 def fetch_portfolio(id: str, service: ServiceDep, caller: CallerDep) -> Response:
     return Response(fetch_record(service.database, id, "portfolio", caller.owner), media_type=JSON)
+
+
+@router.get("/accounts/{id}", response_model=AccountRecord)
+def fetch_account(id: str, service: ServiceDep, caller: CallerDep) -> Response:
+    return Response(fetch_record(service.database, id, "account", caller.owner), media_type=JSON)
 
 
 @router.get("/simulations/{request_id}", response_model=SimulationRecord)

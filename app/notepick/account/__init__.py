@@ -1,0 +1,1 @@
+"""Holdings to their value and their performance."""
