@@ -29,6 +29,7 @@ from benchmarks.servers import (
 from notepick.bundle.archive import loads
 from notepick.ingest import read_listings
 from notepick.scoring.scorer import Scorer
+from notepick.services.polls import POLLS_KEPT
 from tests import madeup
 from tests.servers import run_cli
 
@@ -119,7 +120,9 @@ class Serving:
     def load(self, server, model, size, seconds):
         bodies = self.folder / f"{server.port}-{model}-{size}.jsonl"
         if not bodies.exists():
-            releases = (self.release(size, first) for first in range(0, LISTINGS - size + 1, size))
+            # More releases than a server remembers, so that every one is scored afresh.
+            step = min(size, (LISTINGS - size) // (3 * POLLS_KEPT))
+            releases = (self.release(size, first) for first in range(0, LISTINGS - size + 1, step))
             if (model, size) == POLL:  # one release, in which only the envelope's time moves on
                 times = (f"2019-03-15T14:{minute:02}:05.000-07:00" for minute in range(60))
                 releases = (self.release(size) | {"asOfDate": time} for time in times)

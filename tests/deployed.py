@@ -1,6 +1,7 @@
 """Fixtures and helpers for tests of storage and of running servers. pyproject.toml loads this as a plugin."""
 
 import json
+import re
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -49,6 +50,7 @@ def problem(response, status):
     assert response.headers["content-type"] == "application/problem+json"
     body = response.json()
     assert (body["status"], body["request_id"]) == (status, response.headers["x-request-id"])
+    assert re.fullmatch("[a-z_]+", body["code"])
     return body["detail"]
 
 

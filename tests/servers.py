@@ -1,4 +1,4 @@
-"""Real processes for tests: `notepick serve`, the CLI and a private PostgreSQL, all on loopback.
+"""Real processes for tests: `notepick serve`, the CLI, nginx and a private PostgreSQL, all on loopback.
 
 with Server(tmp_path) as server:
     server.http.post("/v1/score", json=listings)
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -139,9 +139,9 @@ class Postgres:
         self._programs, self.port, self._names = Path(initdb).resolve().parent, free_port(), count()
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
-    def new_database(self):
+    def new_database(self, *options):
         name = f"test{next(self._names)}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "notepick", name)
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "notepick", *options, name)
         return f"postgresql://notepick@127.0.0.1:{self.port}/{name}"
 
     def start(self):
@@ -171,3 +171,57 @@ class Postgres:
         if (self._folder / "data/postmaster.pid").exists():
             self.stop()
         shutil.rmtree(self._folder)
+
+
+class Nginx:
+    """A proxy that asks for Basic `user:secret` and serves a server under /notepick/.
+
+    Make it first, since the server must allow its `host`:
+
+    proxy = Nginx(tmp_path)
+    with Server(tmp_path, allowed_hosts=proxy.host, require_keys=False) as server, proxy.serving(server):
+        httpx.get(f"{proxy.url}/healthz", auth=proxy.auth)
+    """
+
+    auth = ("user", "secret")
+
+    def __init__(self, folder):
+        if not (program := shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")):
+            missing("nginx")
+        self._program, self._folder, self.host = program, Path(folder) / "nginx", f"127.0.0.1:{free_port()}"
+        self.url = f"http://{self.host}/notepick"
+
+    @contextmanager
+    def serving(self, server):
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / "users").write_text("{}:{{PLAIN}}{}\n".format(*self.auth))
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (self._folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid pid; error_log stderr; {"user root;" * (os.geteuid() == 0)}
+            events {{}}
+            http {{
+                access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                server {{
+                    listen {self.host};
+                    location /notepick/ {{
+                        auth_basic Notepick; auth_basic_user_file users;
+                        client_max_body_size 64m;
+                        proxy_set_header X-Forwarded-For $remote_addr;
+                        proxy_pass {server.url}/;
+                    }}
+                }}
+            }}""")
+        with subprocess.Popen(
+            [self._program, "-p", self._folder, "-c", "nginx.conf", "-e", "stderr"]
+        ) as process:
+
+            def answers():
+                assert process.poll() is None
+                with suppress(httpx.TransportError):
+                    return httpx.get(f"{self.url}/", trust_env=False).status_code == 401
+
+            try:
+                wait_until(answers)
+                yield self
+            finally:
+                process.terminate()

@@ -1,12 +1,17 @@
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
 import pytest
 
-from notepick.scoring.drift import shift
-from tests.deployed import active_version, listings, other_version, problem
+from notepick.schemas.service import DriftOptions
+from notepick.scoring.drift import measure_drift, shift
+from notepick.services.drift import drift_report
+from notepick.services.service import open_service
+from notepick.settings import Settings
+from tests.deployed import RELEASE, active_version, listings, other_version, problem
 from tests.servers import Server
 
 
@@ -56,12 +61,36 @@ def test_drift_counts_each_listing_once_and_finds_the_field_that_moved(tmp_path)
     with Server(tmp_path) as server:
         route = f"/v1/models/{active_version(server.http)}/drift"
         assert server.http.get(route).json()["verdict"] == "too_few"
+        server.http.post("/v1/score", content=RELEASE.read_bytes())
+        assert server.http.get(route).json()["code"] == "no_listings"
         for _ in range(3):
             server.http.post("/v1/score", json=moved)
         report = server.http.get(route).json()
         assert server.http.get(f"{route}?listings=120").json()["listings"] == 120
     assert (report["listings"], report["verdict"], report["score"]["verdict"]) == (150, "major", "major")
     assert next(field for field in report["fields"] if field["field"] == "dti")["verdict"] == "major"
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"), [(slice(None), "unchanged"), (slice(400), "safer"), (slice(-400, None), "riskier")]
+)
+def test_drift_leads_with_the_direction_of_risk_and_says_what_moved(history, scorer, rows, code):
+    loans = history.loans.take(np.argsort(history.loans.role("rate"), kind="stable")[rows])
+    report = measure_drift(scorer, loans)
+    assert report.code == code
+    assert (report.advice == "Nothing needs doing.") is (code == "unchanged")
+    rate = loans.layout.roles["rate"]
+    for moved in (one for one in report.moved if one.field == rate):
+        edge, was, now = map(float, re.findall(r"([\d.]+)%", moved.text))
+        assert 100 * np.mean(history.loans[rate] > edge) == pytest.approx(was, abs=4)
+        assert 100 * np.mean(loans[rate] > edge) == pytest.approx(now, abs=15)
+    assert (rate in [one.field for one in report.moved]) is (code != "unchanged")
+
+
+def test_drift_says_when_the_audit_log_is_off(tmp_path):
+    with open_service(Settings(home=tmp_path, audit_log=False)) as service:
+        report = drift_report(service, service.scorers.find("lendingclub").bundle.version, DriftOptions())
+    assert (report.code, "audit log is off" in report.summary) == ("audit_log_off", True)
 
 
 def test_psi_equals_its_closed_form_and_ignores_unknown_values():

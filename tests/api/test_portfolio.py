@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -42,6 +43,20 @@ def test_a_portfolio_simulates_to_its_own_return_and_that_is_recorded(http):
 )
 def test_a_wrong_request_is_refused_by_name(http, body, named):
     assert named in problem(http.post("/v1/portfolio", json=body), 422)
+
+
+def test_the_empty_parts_that_a_form_sends_count_as_not_given(http):
+    form = {"holdings": "", "options": '{"budget": 100, "paths": 100}'}
+    assert (
+        http.post("/v1/portfolio", files={"listings": RELEASE.read_bytes()}, data=form).json()["invested"]
+        == 100
+    )
+
+
+def test_a_portfolio_is_found_again_in_the_list(default_server, http):
+    built = http.post("/v1/portfolio", json={"listings": listings(), "budget": 75, "paths": 100}).json()
+    assert http.get("/v1/records?limit=1").json()["records"][0]["id"] == built["id"]
+    assert re.search(f"{built['id']}.*75.00 of 75.00 USD", default_server.cli("records", "list").stdout)
 
 
 def test_options_in_the_query_or_in_loose_parts_are_refused_rather_than_ignored(http):

@@ -6,7 +6,7 @@ import json
 import runpy
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -14,8 +14,13 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import MetaData, create_engine, select, text
 
+from notepick.bundle.archive import dumps, loads, named
+from notepick.services.versions import active_versions, store_starters
+from notepick.settings import Settings
+from notepick.storage.database import open_database
+from tests.deployed import other_version
 from tests.golden.compare import differences
-from tests.servers import Server
+from tests.servers import Server, wait_until
 
 FILES = Path(__file__).parent / "released"
 EXPECTED = json.loads((FILES / "expected.json").read_bytes())
@@ -118,3 +123,26 @@ def test_a_bundle_gives_its_own_probabilities(server, name):
 def test_an_old_version_can_be_promoted(server):
     for name in ("lendingclub_starter", "lendingclub_trained"):
         assert server.http.post(f"/v1/models/{VERSIONS[name]['version']}/promote").json()["active"]
+
+
+def test_only_a_starter_that_nobody_promoted_gives_way(tmp_path):
+    restore_sqlite(tmp_path / "notepick.db")
+    newer = named(loads((FILES / "prosper_starter.notepick").read_bytes()), date(2030, 1, 1))
+    (tmp_path / "prosper.notepick").write_bytes(dumps(newer))
+    (tmp_path / "lendingclub.notepick").write_bytes(other_version()[1])
+    with open_database(Settings(home=tmp_path)) as database:
+        store_starters(database, tmp_path)
+        active = active_versions(database)
+    assert active == {"prosper": newer.version, "lendingclub": VERSIONS["lendingclub_trained"]["version"]}
+
+
+def test_released_portfolios_are_listed_with_their_figures(server):
+    def listed():
+        return {
+            one["id"]: one["summary"].get("invested")
+            for one in server.http.get("/v1/records").json()["records"]
+        }
+
+    bodies = [record["body"] for record in EXPECTED["records"] if "/portfolios/" in record["path"]]
+    assert bodies
+    wait_until(lambda: listed() == {body["id"]: body["invested"] for body in bodies})

@@ -42,7 +42,7 @@ class KeyAuth(HTTPBearer):
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         service: Service = request.app.state.service
-        caller: Caller = request.state.caller
+        caller: Caller = request.scope["state"]["caller"]
         headers = dict(request.scope["headers"])
         secret = headers.get(b"x-api-key", b"").decode("latin-1")
         if not secret and b"authorization" in headers and (bearer := await super().__call__(request)):

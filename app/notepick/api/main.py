@@ -21,9 +21,10 @@ from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, S
 from notepick.api.routers import accounts, health, models, portfolios, records, scores
 from notepick.errors import UnavailableError
 from notepick.services.listings import index_backlog
+from notepick.services.polls import RecentPolls
 from notepick.services.records import prune_records, save_records
 from notepick.services.scoring import score_payloads, warm_up
-from notepick.services.service import open_service
+from notepick.services.service import Service, open_service
 from notepick.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -54,9 +55,11 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     # Every route added from here on needs a key.
     app.router.dependencies.append(Depends(authenticate))
     app.router.responses.update(openapi.problems(401, 404, 422))
+    first_keyed = len(app.router.routes)
     for module in (scores, portfolios, accounts, records, models, health):
         app.include_router(module.router)
     app.router.routes += pages
+    app.router.routes.insert(0, app.router.routes.pop(first_keyed))  # tried in order, and scores are the most
 
     app.add_middleware(BodyLimitMiddleware, settings)
     app.add_middleware(SameSiteMiddleware, settings)
@@ -77,21 +80,28 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state, settings = app.state, app.state.settings
     logger.info("Loading the models. The first start after an install also compiles them.")
     with open_service(settings) as service:
-        warm_up(service)
+        service.refresh()
         gc.freeze()  # or a full collection would walk the models in the middle of a request
-        state.service = service
+        state.service, state.polls = service, RecentPolls(service)
         # Separate threads, so that a release is not scored behind a queue of portfolios.
         state.scoring, state.building = Executor(settings.max_queue), Executor(settings.max_queue)
         state.small_scores = Batcher(partial(score_payloads, service))
         state.audit_log = Batcher(partial(save_records, service.database), in_thread=True)
         chores = service.refresh, partial(index_backlog, service)
         tasks = [asyncio.create_task(_repeat(chore, seconds=1)) for chore in chores]
+        tasks.append(asyncio.create_task(_warm_up_soon(service)))
         if days := settings.retention_days:
             prune = partial(prune_records, service.database, days)
             tasks.append(asyncio.create_task(_repeat(prune, seconds=3600)))
         yield
         for task in tasks:
             task.cancel()
+
+
+async def _warm_up_soon(service: Service) -> None:
+    """Compile what only portfolios and reasons need, once the first callers have had their scores."""
+    await asyncio.sleep(1)
+    await asyncio.to_thread(warm_up, service)
 
 
 async def _repeat(job: Callable[[], object], seconds: float) -> None:

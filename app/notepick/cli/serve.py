@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -61,6 +62,8 @@ def application() -> object:
     # As the logging HOWTO advises, collect nothing that no line shows; and a full disk fails no request.
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = logging.raiseExceptions = False
+    # A small job gives up the interpreter at each numpy call, and would wait 5 ms a time behind a large one.
+    sys.setswitchinterval(0.0005)
     settings = read_settings()
     return create_app(settings, page_routes(settings))
 

@@ -1,7 +1,7 @@
 """The audit log: each answer with what was asked, to be fetched again by its id."""
 
 import logging
-import secrets
+import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,8 +33,10 @@ logger = logging.getLogger(__name__)
 class Caller:
     """Who asks. Without a key it is the machine's own user, who may do anything."""
 
-    # An id begins with the time, so that new records go at the end of the index.
-    request_id: str = field(default_factory=lambda: f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}")
+    # An id is no secret. It begins with the time, so that new records go at the end of the index.
+    request_id: str = field(
+        default_factory=lambda: f"{time.time_ns() // 1000:014x}{random.getrandbits(72):018x}"
+    )
     key: Key | None = None
     gone: bool = False
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from notepick.api.dependencies import parse_query, read_file, run_job, send
 from notepick.api.openapi import file_body, query
 from notepick.schemas.score import ScoreOptions, ScoreResponse
-from notepick.services.scoring import example_listings, score_payload
+from notepick.services.scoring import example_listings
 
 SMALL_BYTES = 2**15
 _REQUEST = query(ScoreOptions) | file_body({"loans": example_listings()})
@@ -29,16 +29,14 @@ async def score_listings(
     (CSV, TSV, JSON Lines, xlsx or Parquet; plain, gzipped or zipped). The content type does not matter.
     A bad row gets its own `error`; when every row fails, the 422 lists them.
     """
-    body, state, caller = await read_file(request), request.app.state, request.state.caller
+    body, state, caller = await read_file(request), request.app.state, request.scope["state"]["caller"]
     # A few listings of plain JSON take less time to score than to hand to a thread. Anything else may
     # unpack to a great size, or have to load its version.
     small = len(body) <= SMALL_BYTES and body.startswith((b"{", b"["))
     if small and not (options.explain or options.version):
         answer = await state.small_scores.run((body, options, caller))
     else:
-        answer = await run_job(
-            request, state.scoring, lambda: score_payload(state.service, body, options, caller)
-        )
+        answer = await run_job(request, state.scoring, lambda: state.polls.score(body, options, caller))
     response = await send(request, answer)
     state.metrics.count_rows(answer.response)
     return response
