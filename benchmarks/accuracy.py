@@ -1,30 +1,47 @@
-"""Measure `blend` on loans that no step of its training saw. Each fold runs the whole pipeline.
+"""Measure forecasts on loans that no step of training saw.
 
-python benchmarks/accuracy.py DATA [folds] [forward] [later] [prosper]
+python -m benchmarks.accuracy DATA [forward] [folds] [later] [prosper]
+
+`forward`, the default, back-tests 2011 and 2013-2015, with LightGBM and an optbinning scorecard in the same
+walk-forward. The others run the whole pipeline in five random folds.
 """
 
 import argparse
 import json
+import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date
+from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
+from benchmarks.environments import ROOT, programs
+from benchmarks.tables import print_table
 from notepick.ingest import read_history
-from notepick.loans.cashflows import expected_flows
-from notepick.loans.history import DEFAULTED, History
-from notepick.loans.months import month_number
+from notepick.loans.cashflows import expected_flows, instalment
+from notepick.loans.columns import Loans
+from notepick.loans.history import DEFAULTED, RUNNING, History
+from notepick.loans.months import month_name, month_number
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints
-from notepick.platforms import PLATFORMS
+from notepick.research.backtest.run import backtest
+from notepick.research.backtest.summary import year_table
+from notepick.research.backtest.walk_forward import SIMULATED, cohorts
+from notepick.schemas.research import Backtest, BacktestOptions
 from notepick.scoring.scorer import Scorer
 from notepick.training.evidence import censored_auc, seen_shares
 from notepick.training.pipeline import train
 
 EARLY = "lendingclub/history/loans_2007_2011.csv.gz"
+FINISHED = "lendingclub/finished/finished_2012_2015.csv.gz"
+PERIODS = [("2011-01", "2011-12"), ("2013-01", "2015-12")]
+FIRST_YEAR = "first-year defaults"
 PRECISION = 0.959
 
 
@@ -61,7 +78,7 @@ def folds(data: Path) -> dict[str, object]:
         ],
     }
     probability = {name: np.empty(len(history)) for name in removals}
-    realised = history.realised_flows(PLATFORMS["lendingclub"].fee)
+    realised = history.realised_flows(loans.layout.fee)
     expected = np.zeros(realised.shape)
     for scorer, held in held_out(history):
         for name, fields in removals.items():
@@ -86,23 +103,89 @@ def folds(data: Path) -> dict[str, object]:
     }
 
 
-def forward(data: Path, year: int = 2011) -> dict[str, object]:
-    history = read_history([data / EARLY])
-    test = history.take(history.issued // 12 == year)
-    probability, defaulted, term = np.empty(len(test)), test.status == DEFAULTED, test.loans.term_months
-    for start in range(month_number(year, 1), month_number(year + 1, 1), 3):
-        rows = (start <= test.issued) & (test.issued < start + 3)
-        probability[rows] = fitted(history.known_at(start)).assess(test.loans.take(rows)).default_probability
+def forward(data: Path, retrain_months: int, peers: bool) -> None:
+    """Print each period's forecasts beside their outcomes, by term and year, and then the peers'."""
+    history, inside, tried = read_history([data / EARLY, data / FINISHED]), Counter(), Counter()
+    for start, end in PERIODS:
+        options = BacktestOptions(start=start, end=end, retrain_months=retrain_months)
+        tested = backtest(history, options)
+        scores = peer_scores(history, tested) if peers else None
+        for term in dict.fromkeys(result.term for result in tested.results):
+            table = year_table(tested, term)
+            print(f"{table.caption}, {start} to {end}\n")
+            print_table(table.header, table.rows + (peer_rows(scores[scores.term == term]) if peers else []))
+        for result in tested.overall:
+            if result.inside_90 is not None:
+                inside[result.strategy] += result.inside_90
+                tried[result.strategy] += result.cohorts
+    for name in SIMULATED:
+        print(f"{name}: {inside[name]} of {tried[name]} cohorts were inside the 90% interval.")
+
+
+def peer_scores(history: History, tested: Backtest) -> pd.DataFrame:
+    """Score the back-test's loans with the peers, trained on what Notepick's model of that month knew."""
+    keys, options = {(cohort.month, cohort.term) for cohort in tested.cohorts}, tested.options
+    kept = [
+        cohort for cohort in cohorts(history, options)[0] if (month_name(cohort.month), cohort.term) in keys
+    ]
+    with TemporaryDirectory() as folder:
+        for month, period in groupby(kept, lambda cohort: cohort.trained_at(options)):
+            past, rows = history.known_at(month), np.concatenate([cohort.rows for cohort in period])
+            peer_features(past.loans).assign(**peer_labels(past)).to_parquet(
+                f"{folder}/{month}.train.parquet"
+            )
+            peer_features(history.loans.take(rows)).set_axis(rows).to_parquet(
+                f"{folder}/{month}.test.parquet"
+            )
+        subprocess.run(
+            [programs("credit") / "python", ROOT / "benchmarks/peers/credit_models.py", folder], check=True
+        )
+        scores = pd.concat(map(pd.read_parquet, sorted(Path(folder).glob("*.scores.parquet"))))
+    loans = history.take(scores.index.to_numpy())
+    return scores.assign(
+        term=loans.loans.term_months, year=loans.issued // 12, defaulted=loans.status == DEFAULTED
+    )
+
+
+def peer_features(loans: Loans) -> pd.DataFrame:
+    """Give the peers the fields and ratios that Notepick's models may use, but no text."""
+    layout, columns = loans.layout, {}
+    for column in layout.columns:
+        if column.feature and column.kind == "category":
+            columns[column.name] = pd.Categorical(loans.labels(column.name), column.choices)
+        elif column.feature and column.kind in ("number", "rank"):
+            columns[column.name] = loans[column.name]
+    payment = loans.role("amount") * instalment(loans.annual_rate, loans.term_months)
+    columns["payment_over_income"] = payment / (loans.role("income") + 1)
+    columns |= {f"{top}_over_{bottom}": loans[top] / (loans[bottom] + 1) for top, bottom in layout.ratios}
+    return pd.DataFrame(columns)
+
+
+def peer_labels(past: History) -> dict[str, Floats]:
+    """A classifier needs a yes or no for each loan, so the peers get each usual way round running loans."""
+    observed = past.observed()
     return {
-        "auc": {
-            "blend": roc_auc_score(defaulted, probability),
-            "sub_grade": roc_auc_score(defaulted, test.loans["sub_grade"]),
-        },
-        "predicted over actual": {
-            f"{months} months": probability[term == months].mean() / defaulted[term == months].mean()
-            for months in np.unique(term)
-        },
+        "ended terms": np.where(observed.window == past.loans.term_months, observed.defaulted, np.nan),
+        "finished loans": np.where(past.status != RUNNING, past.status == DEFAULTED, np.nan),
+        FIRST_YEAR: np.where(observed.window >= 12, observed.defaulted & (observed.months <= 12), np.nan),
     }
+
+
+def peer_rows(scores: pd.DataFrame) -> list[list[str]]:
+    """Tabulate each peer by year and in all. First-year defaults give a ranking, but no level."""
+    figures = {
+        "AUC": lambda y, p: f"{roc_auc_score(y, p):.3f}",
+        "log loss": lambda y, p: f"{log_loss(y, p):.4f}",
+        "predicted / actual defaults": lambda y, p: f"{p.sum() / y.sum():.2f}",
+    }
+    groups = [*(rows for _, rows in scores.groupby("year")), scores]
+    return [
+        [f"{peer}: {name}"]
+        + [measure(rows.defaulted, rows[peer]) if rows[peer].notna().all() else "-" for rows in groups]
+        for name, measure in figures.items()
+        for peer in scores.columns.difference(["term", "year", "defaulted"])
+        if name == "AUC" or FIRST_YEAR not in peer
+    ]
 
 
 def _ranking(history: History, rows: np.ndarray) -> dict[str, object]:
@@ -139,10 +222,15 @@ def prosper(data: Path) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (folds, forward, later, prosper)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    in_folds = {measure.__name__: measure for measure in (folds, later, prosper)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds lendingclub/ and prosper/")
-    parser.add_argument("measures", nargs="*", help="by default all")
+    parser.add_argument("measures", nargs="*", default=["forward"])
+    parser.add_argument("--retrain-months", type=int, default=12)
+    parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
-    for name in arguments.measures or measures:
-        print(json.dumps({name: measures[name](arguments.data)}, indent=1), flush=True)
+    for name in arguments.measures:
+        if name == "forward":
+            forward(arguments.data, arguments.retrain_months, not arguments.no_peers)
+        else:
+            print(json.dumps({name: in_folds[name](arguments.data)}, indent=1), flush=True)

@@ -22,6 +22,7 @@ PINS = {
     "bentoml": [*COMMON, *HTTP, "bentoml==1.4.40"],
     "mlserver": [*COMMON, *HTTP, "mlserver==1.7.1", "mlserver-sklearn==1.7.1", "orjson==3.13.0"],
     "numerics": [*COMMON, "clarabel==0.11.1", "cvxpy==1.10.0", "skfolio==1.12.2"],
+    "credit": [*COMMON, "lightgbm==4.7.0", "optbinning==1.0.0", "pyarrow==27.0.0"],
     "released": ["--requirements", f"{RELEASED}/requirements.txt", f"./{RELEASED}"],
 }
 
