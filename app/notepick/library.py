@@ -17,6 +17,7 @@ from notepick.errors import InputError
 from notepick.ingest import UNLIMITED
 from notepick.loans.history import History
 from notepick.progress import Progress
+from notepick.schemas.platforms import PlatformDetail, PlatformSummary
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.research import Backtest, BacktestOptions, Evaluation
 from notepick.schemas.score import ModelOptions, ScoreOptions
@@ -28,7 +29,7 @@ from notepick.schemas.service import (
     Version,
     VersionDetail,
 )
-from notepick.services import histories, portfolios, versions
+from notepick.services import histories, platforms, portfolios, versions
 from notepick.services.drift import drift_report
 from notepick.services.records import Answer, Caller, fetch_record, list_records, save_records
 from notepick.services.scoring import score_payload
@@ -107,6 +108,18 @@ class Notepick(BaseClient):
         service = self._service
         return versions.promote_version(service.database, service.scorers.named(version))
 
+    def platforms(self) -> list[PlatformSummary]:
+        """List the built-in and the added platforms."""
+        return platforms.list_platforms(self._service.database).platforms
+
+    def platform(self, name: str) -> PlatformDetail:
+        """Fetch a platform with its definition."""
+        return platforms.describe_platform(self._service.database, name)
+
+    def add_platform(self, definition: Payload) -> PlatformDetail:
+        """Add a platform from its TOML definition: a path, or the text."""
+        return platforms.add_platform(self._service.database, payload_bytes(definition))
+
     def records(self, **options: Any) -> list[RecordSummary]:
         """List the stored portfolios and accounts, newest first. See `RecordListOptions`."""
         return list_records(self._service.database, checked(RecordListOptions, options)).records
@@ -152,4 +165,4 @@ class Notepick(BaseClient):
         sources = [with_named_index(s) if isinstance(s, DataFrame) else Path(s).expanduser() for s in given]
         if not sources:
             raise InputError("Give at least one history.")
-        return histories.read_files(sources, platform, as_of, self._progress)
+        return histories.read_files(sources, platform, as_of, self._progress, self._service.scorers.platforms)

@@ -18,7 +18,7 @@ from notepick.api.concurrency import Batcher, Executor
 from notepick.api.dependencies import authenticate
 from notepick.api.metrics import Metrics
 from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
-from notepick.api.routers import accounts, health, models, portfolios, records, scores
+from notepick.api.routers import accounts, health, models, platforms, portfolios, records, scores
 from notepick.errors import UnavailableError
 from notepick.services.listings import index_backlog
 from notepick.services.polls import RecentPolls
@@ -56,7 +56,7 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     app.router.dependencies.append(Depends(authenticate))
     app.router.responses.update(openapi.problems(401, 404, 422))
     first_keyed = len(app.router.routes)
-    for module in (scores, portfolios, accounts, records, models, health):
+    for module in (scores, portfolios, accounts, records, models, platforms, health):
         app.include_router(module.router)
     app.router.routes += pages
     app.router.routes.insert(0, app.router.routes.pop(first_keyed))  # tried in order, and scores are the most

@@ -96,6 +96,7 @@ class Bundle(Struct, frozen=True):
     risk: Risk
     profile: dict[str, Histogram]
     evidence: ValidationReport
+    definition: str | None = None  # the TOML of a platform that a user added
 
     def __post_init__(self) -> None:
         encoding, timing = self.encoding, self.timing

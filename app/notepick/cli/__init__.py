@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from notepick.cli import admin, models, portfolio, research, score, serve, train
+from notepick.cli import account, admin, models, platforms, portfolio, research, score, serve, train
 from notepick.cli.output import note
 from notepick.errors import NotepickError
 
@@ -24,6 +24,7 @@ for command in (
     score.score,
     portfolio.portfolio,
     portfolio.simulate,
+    account.account,
     train.train,
     research.evaluate,
     research.backtest,
@@ -33,7 +34,7 @@ for command in (
 ):
     # Left to itself, the list of commands cuts a summary short.
     app.command(short_help=str(command.__doc__).partition("\n")[0])(command)
-for group in (models.app, admin.keys, admin.records):
+for group in (platforms.app, models.app, admin.keys, admin.records):
     app.add_typer(group, no_args_is_help=True)
 
 
@@ -55,7 +56,9 @@ def main() -> None:
     try:
         app(prog_name="notepick")
     except NotepickError as error:
-        note(f"Error: {error}")
+        # Only a definition's problems come a line each; any other line break is a file's own text.
+        for line in str(error).split("\n") if error.code == "invalid_definition" else [error]:
+            note(f"Error: {line}")
         sys.exit(1)
     except OSError as error:
         note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

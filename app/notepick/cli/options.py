@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from notepick.errors import InputError
+from notepick.cli.output import note
+from notepick.errors import InputError, UnavailableError
 from notepick.schemas.options import OptionsT, parse_options
 from notepick.schemas.score import ModelName
 from notepick.settings import read_settings
 
 if TYPE_CHECKING:
+    from notepick.platforms import Platform
     from notepick.services.service import Service
     from notepick.storage.database import Database
 
@@ -101,3 +103,16 @@ def opened_database() -> "AbstractContextManager[Database]":
     from notepick.storage.database import open_database
 
     return open_database(read_settings())
+
+
+def known_platforms() -> "Mapping[str, Platform]":
+    """Return the platforms, for a command that needs the database for nothing else."""
+    from notepick.platforms import PLATFORMS
+    from notepick.services import platforms
+
+    try:
+        with opened_database() as database:
+            return platforms.known_platforms(database)
+    except UnavailableError as error:
+        note(f"Warning: only the built-in platforms are known. {error}")
+        return PLATFORMS

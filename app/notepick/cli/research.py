@@ -70,7 +70,9 @@ def backtest(
     )
     options.check_output("--report", report, [*history, strategy])
     with progress_bars() as progress:
-        loans = read_files(history, platform or rules.get("platform"), as_of, progress)
+        loans = read_files(
+            history, platform or rules.get("platform"), as_of, progress, options.known_platforms()
+        )
         tested = backtest_history(read_settings(), loans, chosen, progress)
     {"table": _print_tables, "json": print_json, "csv": _print_rows}[output_format](tested)
     if report:
@@ -116,7 +118,11 @@ def evaluate(
 
     with options.opened_service() as service, progress_bars() as progress:
         evaluation = evaluate_version(
-            service, read_files(history, platform, as_of, progress), version, model, against
+            service,
+            read_files(history, platform, as_of, progress, service.scorers.platforms),
+            version,
+            model,
+            against,
         )
     if output_format == "json":
         return print_json(evaluation)
@@ -215,6 +221,11 @@ def study(
     from notepick.services.histories import read_files
 
     with progress_bars() as progress:
-        sections = run_study(read_files(history, platform, as_of, progress), date.today(), seed, progress)
+        sections = run_study(
+            read_files(history, platform, as_of, progress, options.known_platforms()),
+            date.today(),
+            seed,
+            progress,
+        )
     report.write_text(render("Notepick: the papers, repeated", sections), encoding="utf-8")
     say(f"Wrote {report}.")

@@ -38,7 +38,7 @@ def train(
     # The database is opened first, so that a wrong address does not cost a training run.
     with nullcontext() if output and not holdout else options.opened_service() as service:
         with progress_bars() as progress:
-            loans = read_files(history, platform, as_of, progress)
+            loans = read_files(history, platform, as_of, progress, options.known_platforms())
             if service and holdout:
                 bundle, evaluation = train_with_holdout(service, loans, holdout, seed, progress)
             else:

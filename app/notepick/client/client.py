@@ -10,6 +10,7 @@ from notepick.client.base import BaseClient, ResponseT
 from notepick.client.connection import Connection
 from notepick.client.inputs import Payload, checked, payload_bytes
 from notepick.client.results import Portfolio, Scores, Simulated
+from notepick.schemas.platforms import PlatformDetail, PlatformList, PlatformSummary
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.score import ScoreOptions
 from notepick.schemas.service import (
@@ -59,6 +60,18 @@ class Client(BaseClient):
     def promote(self, version: str) -> VersionDetail:
         """Make this its platform's active version. Where keys are needed, it takes an admin's."""
         return self._call(VersionDetail, "POST", f"/v1/models/{_segment(version)}/promote")
+
+    def platforms(self) -> list[PlatformSummary]:
+        """List the built-in and the added platforms."""
+        return self._call(PlatformList, "GET", "/v1/platforms").platforms
+
+    def platform(self, name: str) -> PlatformDetail:
+        """Fetch a platform with its definition."""
+        return self._call(PlatformDetail, "GET", f"/v1/platforms/{_segment(name)}")
+
+    def add_platform(self, definition: Payload) -> PlatformDetail:
+        """Add a platform from its TOML definition: a path, or the text. It takes an admin's key."""
+        return self._call(PlatformDetail, "POST", "/v1/platforms", content=payload_bytes(definition))
 
     def records(self, **options: Any) -> list[RecordSummary]:
         """List the stored portfolios and accounts, newest first. See `RecordListOptions`."""

@@ -135,6 +135,15 @@ def _with_role(
     return Declared(name, own.table if own else table, role, settings, own.path if own else ("columns", role))
 
 
+def open_categories(definition: Definition) -> dict[str, tuple[str, ...]]:
+    """Find the categories whose labels are to be learnt from a history, each with its spellings."""
+    return {
+        name: (name, settings.api or name, *settings.aliases)
+        for name, table, _, settings, _ in declared_columns(definition)
+        if settings.kind == "category" and not settings.labels and table != "outcomes"
+    }
+
+
 def fields_of(column: Declared, definition: Definition) -> list[Field]:
     """Make a column's fields: none for a category without labels yet, two for a date that is a feature."""
     settings, is_feature = column.settings, column.table in ("features", "bureau")
@@ -164,7 +173,7 @@ def fields_of(column: Declared, definition: Definition) -> list[Field]:
         kept=column.table not in ("inputs", "outcomes"),
         timing=bool(settings.timing),
         risk=settings.risk,
-        riskiest=settings.riskiest,
+        riskiest=settings.riskiest if settings.riskiest in choices else None,
         protected=tuple(c for c in choices if is_feature and (c in settings.protected or protected_trait(c))),
         trusted=settings.trusted,
         api=settings.api or "",

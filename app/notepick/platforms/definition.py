@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from notepick.platforms.fields import Format
 
+NAME = r"^[a-z][a-z0-9_-]{0,39}$"
+
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
@@ -202,7 +204,7 @@ def _no_buyback(buyback: bool) -> bool:
 
 
 class Definition(Table):
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+    name: Annotated[str, Field(pattern=NAME)]
     title: Name | None = None
     currency: Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
     note: Annotated[float, Field(ge=0.01, le=100_000_000)] | None = None

@@ -40,7 +40,7 @@ def read_definition(text: str) -> Definition:
         message = f"Line {line or len(text.splitlines())} is not valid TOML. {cause}."
         raise InputError(message, code="invalid_definition") from None
     except ValidationError as error:
-        raise _refusal(text, [(problem["loc"], _describe(problem)) for problem in error.errors()]) from None
+        raise refusal(text, [(problem["loc"], _describe(problem)) for problem in error.errors()]) from None
 
 
 def load_platform(text: str, quirks: Quirks | None = None) -> Platform:
@@ -49,7 +49,7 @@ def load_platform(text: str, quirks: Quirks | None = None) -> Platform:
     try:
         return build_platform(definition, None if quirks else text, quirks or Quirks())
     except DefinitionError as error:
-        raise _refusal(text, [(error.path, str(error))]) from None
+        raise refusal(text, [(error.path, str(error))]) from None
 
 
 def with_labels(text: str, labels: Mapping[str, Sequence[str]]) -> str:
@@ -73,7 +73,8 @@ def with_labels(text: str, labels: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(["\n".join(lines).rstrip(), "", _LABELS_HEADER, *table, ""])
 
 
-def _refusal(text: str, problems: list[tuple[Path, str]]) -> InputError:
+def refusal(text: str, problems: list[tuple[Path, str]]) -> InputError:
+    """Word problems, each at a path of keys, as one error with a line of text for each."""
     statements = list(_statements(text))
     sentences: dict[tuple[int, Path], str] = {}
     for path, message in problems:

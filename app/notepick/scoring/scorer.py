@@ -13,7 +13,7 @@ from notepick.loans.listings import Listings
 from notepick.loans.months import parse_month
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats
-from notepick.platforms import PLATFORMS
+from notepick.platforms import Platform, platform_to_serve
 from notepick.schemas.score import Assumptions, ModelName, ModelRef, Policy
 from notepick.scoring.hazards import chances_by_month, monthly_hazards
 from notepick.scoring.policy import choose_policy
@@ -40,10 +40,8 @@ class Assessment(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, bundle: Bundle) -> None:
-        if bundle.platform not in PLATFORMS:
-            raise BundleError(f"This bundle is for {bundle.platform!r}, a platform unknown to this release.")
-        self.bundle, self.platform = bundle, PLATFORMS[bundle.platform]
+    def __init__(self, bundle: Bundle, platform: Platform | None = None) -> None:
+        self.bundle, self.platform = bundle, platform_to_serve(bundle.platform, bundle.definition, platform)
         layout = self.platform.layout
         self.encoder = Encoder(bundle.encoding, layout)
         self._fee = Fee(*map(float, self.platform.fee))

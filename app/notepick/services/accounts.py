@@ -21,8 +21,8 @@ def value_account(
 ) -> Answer[AccountResponse]:
     """Value holdings. Those sent as a file have a record even with the audit log off."""
     as_of = None if options.as_of is None else parse_month(options.as_of)
-    holdings = read_holdings(payload, options.platform, service.limits, as_of=as_of)
-    scorer = service.scorers.find(holdings.loans.layout.platform, options.version)
+    holdings = read_holdings(payload, options.platform, service.limits, service.scorers.platforms, as_of)
+    scorer = service.scorers.find(holdings.loans.layout, options.version)
     holdings = with_recorded_listings(service, holdings, caller)
     caller.checkpoint()
     answer = Answer(report_account(scorer, holdings, options, caller.request_id))

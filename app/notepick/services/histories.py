@@ -3,14 +3,19 @@
 The server never imports this module, and each use imports only the libraries that it needs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
 from notepick.bundle.parts import Bundle
 from notepick.ingest import read_history
+from notepick.ingest.tapes import common_labels
+from notepick.loans.columns import Layout
 from notepick.loans.history import History
 from notepick.loans.months import parse_month
+from notepick.platforms import Platform, added_platform
+from notepick.platforms.columns import open_categories
+from notepick.platforms.loading import read_definition, with_labels
 from notepick.progress import Progress
 from notepick.schemas.research import Backtest, BacktestOptions, Evaluation
 from notepick.schemas.score import ModelName
@@ -20,8 +25,21 @@ from notepick.services.versions import active_versions
 from notepick.settings import Settings
 
 
-def read_files(paths: Sequence[Path], platform: str | None, as_of: str | None, progress: Progress) -> History:
-    return read_history(paths, platform, None if as_of is None else parse_month(as_of), progress)
+def read_files(
+    paths: Sequence[Path],
+    platform: str | None,
+    as_of: str | None,
+    progress: Progress,
+    platforms: Mapping[str, Platform],
+) -> History:
+    """Read histories. A category whose definition lists no labels takes those that the files have."""
+    month = None if as_of is None else parse_month(as_of)
+    history = read_history(paths, platform, month, progress, platforms)
+    if (text := history.loans.layout.definition) and (columns := open_categories(read_definition(text))):
+        completed = with_labels(text, common_labels(paths, columns))
+        if completed != text:
+            return read_history(paths, added_platform(completed), month, progress, platforms)
+    return history
 
 
 def train_with_holdout(
@@ -33,7 +51,7 @@ def train_with_holdout(
 
     training, held = split_holdout(history, months)
     bundle = train(training, date.today(), seed, progress=progress)
-    return bundle, evaluate(held, Scorer(bundle), _active(service, bundle.platform))
+    return bundle, evaluate(held, Scorer(bundle), _active(service, history.loans.layout))
 
 
 def evaluate_version(
@@ -42,11 +60,9 @@ def evaluate_version(
     """Measure a version, by default the active one, beside `against` or else the active one."""
     from notepick.research.evaluation import evaluate
 
-    platform = history.loans.layout.platform
-    other = service.scorers.find(platform, against) if against else None
-    return evaluate(
-        history, service.scorers.find(platform, version), _active(service, platform), model, other
-    )
+    layout = history.loans.layout
+    other = service.scorers.find(layout, against) if against else None
+    return evaluate(history, service.scorers.find(layout, version), _active(service, layout), model, other)
 
 
 def backtest_history(
@@ -58,5 +74,5 @@ def backtest_history(
     return backtest(history, options, progress, settings.home / "backtests")
 
 
-def _active(service: Service, platform: str) -> Scorer | None:
-    return service.scorers.find(platform) if platform in active_versions(service.database) else None
+def _active(service: Service, layout: Layout) -> Scorer | None:
+    return service.scorers.find(layout) if layout.platform in active_versions(service.database) else None

@@ -53,7 +53,9 @@ def index_backlog(service: Service) -> None:
                 record = records.find(connection, record_id, None)
             if record and record.exchange.listings:
                 with suppress(InputError):  # only an earlier release's readers accepted it
-                    loans = read_listings(record.exchange.listings, record.platform, UNLIMITED).loans
+                    loans = read_listings(
+                        record.exchange.listings, record.platform, UNLIMITED, service.scorers.platforms
+                    ).loans
                     _add_unseen(service, record, loans, seen[record.key_id, record.kind, record.platform])
             with service.database.write() as connection:
                 summary = summarise(record.kind, record.exchange.response) if record else None

@@ -11,6 +11,7 @@ import msgspec
 
 from notepick.errors import InputError, NotepickError
 from notepick.ingest import read_listings, read_many, stream_listings
+from notepick.loans.columns import Layout
 from notepick.loans.listings import Listings
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions
 from notepick.scoring.responses import PlainScoreResponse, ScoreColumns, score_columns, score_together
@@ -36,14 +37,14 @@ class NoValidRowsError(InputError):
 
 def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tuple[Listings, Scorer]:
     """Read listings, and find the one version that answers for them."""
-    listings = read_listings(payload, options.platform, service.limits)
+    listings = read_listings(payload, options.platform, service.limits, service.scorers.platforms)
     if not listings.ids and options.version and not options.platform:
         # An empty release may not show its platform, and is no reason to refuse the version.
         platform = service.scorers.named(options.version).bundle.platform
-        listings = read_listings(payload, platform, service.limits)
+        listings = read_listings(payload, platform, service.limits, service.scorers.platforms)
     if listings.ids and len(listings.errors) == len(listings.ids):
         raise NoValidRowsError(listings)
-    return listings, service.scorers.find(listings.loans.layout.platform, options.version)
+    return listings, service.scorers.find(listings.loans.layout, options.version)
 
 
 def score_payload(
@@ -61,14 +62,16 @@ def score_payloads(service: Service, jobs: Sequence[Job]) -> list[Answer[PlainSc
     outcomes: dict[int, Answer[PlainScoreResponse] | NotepickError] = {}
     for options in {id(options): options for _, options, _ in jobs}.values():
         alike = [index for index, job in enumerate(jobs) if job[1] is options]
-        by_platform: defaultdict[str, dict[int, tuple[str, Listings]]] = defaultdict(dict)
+        by_platform: defaultdict[Layout, dict[int, tuple[str, Listings]]] = defaultdict(dict)
         bodies = [jobs[index][0] for index in alike]
-        for index, listings in zip(alike, read_many(bodies, options.platform, service.limits), strict=True):
+        for index, listings in zip(
+            alike, read_many(bodies, options.platform, service.limits, service.scorers.platforms), strict=True
+        ):
             if isinstance(listings, Listings) and len(listings.loans):
-                by_platform[listings.loans.layout.platform][index] = jobs[index][2].request_id, listings
-        for platform, batch in by_platform.items():
+                by_platform[listings.loans.layout][index] = jobs[index][2].request_id, listings
+        for layout, batch in by_platform.items():
             with suppress(NotepickError):  # each job meets it again below
-                scorer = service.scorers.find(platform, options.version)
+                scorer = service.scorers.find(layout, options.version)
                 responses = score_together(scorer, list(batch.values()), options)
                 for index, response in zip(batch, responses, strict=True):
                     outcomes[index] = _answer(service, jobs[index], batch[index][1], response)
@@ -87,8 +90,8 @@ def score_file(
     scorer, failure, scored = None, None, False
     chunks: deque[tuple[Listings, Future[ScoreColumns]]] = deque()
     with ThreadPoolExecutor(1) as thread:  # which scores a chunk while the next is read and the last is used
-        for listings in stream_listings(path, options.platform):
-            scorer = scorer or service.scorers.find(listings.loans.layout.platform, options.version)
+        for listings in stream_listings(path, options.platform, service.scorers.platforms):
+            scorer = scorer or service.scorers.find(listings.loans.layout, options.version)
             scored = scored or len(listings.loans) > 0
             if listings.ids and not scored:
                 failure = failure or NoValidRowsError(listings)

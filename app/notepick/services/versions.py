@@ -8,8 +8,11 @@ from pathlib import Path
 
 from notepick.bundle.archive import loads
 from notepick.errors import BundleError, InputError, NotFoundError, UnavailableError
+from notepick.loans.columns import Layout
+from notepick.platforms import platform_of
 from notepick.schemas.service import Version, VersionDetail, VersionList
 from notepick.scoring.scorer import Scorer
+from notepick.services.platforms import adopt_definition, known_platforms
 from notepick.storage import registry
 from notepick.storage.database import Database
 from notepick.storage.shipped import shipped_folder
@@ -25,7 +28,8 @@ class Scorers:
     def __init__(self, database: Database) -> None:
         self.active: dict[str, Scorer] = {}  # by platform
         self._database = database
-        self._load = lru_cache(CACHED_VERSIONS)(lambda name: Scorer(loads(export_version(database, name))))
+        self.platforms = known_platforms(database)
+        self._load = lru_cache(CACHED_VERSIONS)(self._read)
         self._refused: dict[str, str] = {}  # by version, why it does not load
         self._refreshing = threading.Lock()
 
@@ -33,8 +37,20 @@ class Scorers:
         active = (scorer for scorer in self.active.values() if scorer.bundle.version == version)
         return next(active, None) or self._load(version)
 
-    def find(self, platform: str, version: str | None = None) -> Scorer:
-        """The named version, or the platform's active one."""
+    def find(self, platform: Layout | str, version: str | None = None) -> Scorer:
+        """Find the named version, or else the active one, for a platform's name or for loans of a layout."""
+        if isinstance(platform, str):
+            return self._find(platform, version)
+        scorer = self._find(platform.platform, version)
+        if scorer.platform.definition != platform.definition:  # it was replaced while the loans were read
+            return Scorer(scorer.bundle, platform_of(platform))
+        return scorer
+
+    def _read(self, version: str) -> Scorer:
+        bundle = loads(export_version(self._database, version))
+        return Scorer(bundle, known_platforms(self._database).get(bundle.platform))
+
+    def _find(self, platform: str, version: str | None) -> Scorer:
         if version is not None:
             scorer = self.named(version)
             if scorer.bundle.platform != platform:
@@ -45,27 +61,38 @@ class Scorers:
             return scorer
         if platform not in self.active:
             problems = self.refresh(platform)
-            if platform not in self.active:
-                cause = problems[0] if problems else f"No version is active for {platform}."
+            if problems:
                 raise UnavailableError(
-                    f"{cause} Choose one with `notepick models promote`.", "no_active_version"
+                    f"{problems[0]} Choose one with `notepick models promote`.", "no_active_version"
+                )
+            if platform not in self.active:
+                raise InputError(
+                    f"No version is active for {platform}. Train one on its loan history with "
+                    "`notepick train HISTORY --promote`, or promote a stored one.",
+                    "not_trained",
                 )
         return self.active[platform]
 
     def refresh(self, only_platform: str | None = None) -> list[str]:
-        """Follow the database's promotions, and say which could not be followed.
+        """Follow the database's promotions and definitions, and say which could not be followed.
 
         The old version serves until the new one has loaded, and goes on serving if that fails.
         """
         with self._refreshing:
+            if (platforms := known_platforms(self._database)) != self.platforms:
+                self.platforms, self._refused = platforms, {}
+                self._load.cache_clear()
             problems = []
             for platform, version in active_versions(self._database).items():
-                serving = platform in self.active and self.active[platform].bundle.version == version
+                scorer = self.active.get(platform)
+                serving = (
+                    scorer and scorer.bundle.version == version and scorer.platform is platforms.get(platform)
+                )
                 if serving or only_platform not in (None, platform):
                     continue
                 if version not in self._refused:
                     try:
-                        self.active = {**self.active, platform: self.named(version)}
+                        self.active = {**self.active, platform: self._load(version)}
                         logger.info("serving", {"platform": platform, "version": version})
                         continue
                     except BundleError as error:
@@ -107,6 +134,7 @@ def store_version(database: Database, archive: bytes, origin: str, promote: bool
     """Check a bundle by scoring with it, then store it whole or not at all."""
     bundle = Scorer(loads(archive, check_name=True)).bundle
     with database.write(alone=True) as connection:
+        adopt_definition(connection, bundle)
         registry.add(connection, archive, bundle, origin)
         (detail,) = registry.describe(connection, bundle.version)
         warned = _with_warnings(detail, registry.describe(connection))

@@ -24,6 +24,7 @@ from notepick.training.calibration import gap_weights, with_gap_shifts
 from notepick.training.encoding import fit_encoding
 from notepick.training.evidence import measure
 from notepick.training.folds import FOLDS, MOST_IN_FOLDS, Fitted, fit_blend, fit_paper_model
+from notepick.training.leakage import refuse_leaks
 from notepick.training.payments import recovery_rate, with_payoff_months
 from notepick.training.profile import fit_profile
 from notepick.training.risk import fit_risk
@@ -56,6 +57,7 @@ def train(
     recovery, notes = recovery_rate(history)
     history, undated = with_payoff_months(history, rng)
     rows, terms, left_out = _teachable(history)
+    refuse_leaks(history)
     rows = rng.permutation(rows)[:MOST_LOANS]
 
     tick = _ticker(progress, "Encoding", 2)
@@ -89,6 +91,7 @@ def train(
     tick()
     bundle = Bundle(
         platform=layout.platform,
+        definition=layout.definition,
         version="",
         encoding=encoding,
         gap_weights=gap_weights(sample.take(np.arange(len(first))), layout, effects),
