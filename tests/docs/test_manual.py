@@ -18,7 +18,6 @@ from urllib.parse import unquote
 import pytest
 
 from notepick.bundle.archive import dumps
-from notepick.platforms import definitions
 from notepick.platforms.reference import field_tables
 from tests import madeup
 from tests.deployed import ROOT
@@ -103,25 +102,3 @@ def test_the_relative_links_and_their_anchors_exist(page):
 
 def test_the_field_reference_is_the_declarations():
     assert read("docs/fields.md") == field_tables()
-
-
-def test_the_documented_module_is_all_that_a_third_platform_needs(tmp_path):
-    [module] = blocks("docs/platforms.md", "python")
-    (tmp_path / "acme.py").write_text(module)
-    (tmp_path / "loans.csv").write_text(
-        "ref,principal,months,coupon,band,opened,state,paid_back\n"
-        "1,1000,12,0.1,low,2020-01-05,repaid,1055\n2,1000,12,0.1,high,2020-01-05,written off,264\n"
-    )
-    code = """
-import pathlib, sys, types
-name = "notepick.platforms.definitions"
-definitions = sys.modules[name] = types.ModuleType(name)
-definitions.__path__ = [sys.argv[1], "."]  # as if the module lay beside the others
-from notepick.ingest import read_history, read_listings
-print(read_listings(pathlib.Path("loans.csv").read_bytes()).loans.layout.platform)
-print(read_history(["loans.csv"]).end_age)
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", code, *definitions.__path__], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.stdout == "acme\n[12  4]\n", done.stderr

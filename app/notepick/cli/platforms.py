@@ -39,7 +39,7 @@ def add(file: Annotated[Path, Argument(metavar="FILE", help="A definition, in TO
 
     with options.opened_service() as service:
         added = add_platform(service.database, options.read_file(file, service))
-    say(f"Added {added.name}: {_purchase(added)}, with {_fee(added)}.")
+    say(f"Added {added.name}: {_purchase(added)}. Its service fee is {_fee(added)}.")
     if not added.active_version:
         say("Next, train its first version: notepick train TAPE --promote")
 
@@ -85,4 +85,4 @@ def _purchase(platform: PlatformSummary) -> str:
 
 def _fee(platform: PlatformSummary) -> str:
     shares = {"of each payment": platform.fee.of_payment, "a year of the balance": platform.fee.of_balance}
-    return " and ".join(f"{100 * share:g}% {basis}" for basis, share in shares.items() if share) or "no fee"
+    return " and ".join(f"{100 * share:g}% {basis}" for basis, share in shares.items() if share) or "nothing"

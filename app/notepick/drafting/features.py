@@ -10,7 +10,7 @@ import pandas as pd
 from notepick.drafting.profiles import Profile
 from notepick.drafting.roles import instalments, share_near, status_of
 from notepick.platforms.protected import protected_trait
-from notepick.training.leakage import LeakTest
+from notepick.training.leakage import Facts, LeakTest
 
 SUSPECT_DEFAULT_RATE = 0.4
 """A draft is warier than training, since a line is easily put back."""
@@ -20,7 +20,8 @@ _EARLIER = (
     r"|yrs|years))\b"
 )
 _OUTCOME = (
-    r"\b(paid|repaid|pymnt|payments|repayments|received|total rec|recover\w*|outstanding|out|late|overdue"
+    r"\b(paid|repaid|pymnt|payments|repayments|received|total rec|recover\w*|outstanding|owed|remaining"
+    r"|out|late|overdue"
     r"|arrears|dpd"
     r"|default\w*|settle\w*|hardship|closed|writ\w+ ?offs?|charged? ?off|restructur\w*|re ?scheduled"
     r"|stage|grace"
@@ -41,7 +42,7 @@ _RISK = {
 
 
 class Screen:
-    """Screens columns against the tape's outcomes, issue dates and instalments, as far as those were found."""
+    """Screens columns against the outcomes, issue dates and instalments that were found in the tape."""
 
     def __init__(self, roles: Mapping[str, Profile], rows: int) -> None:
         unknown = pd.Series(np.nan, index=range(rows))
@@ -50,17 +51,11 @@ class Screen:
             for role in ("amount", "term", "rate", "issued", "default_date", "days_late")
         )
         self.defaulted = default_date.notna() | (days_late > 120)
-        if status := roles.get("status"):
-            self.defaulted |= status.text.isin(
-                [label for label in status.labels if status_of(label) == "defaulted"]
-            )
-        self._leaks = LeakTest(
-            self.defaulted.to_numpy(),
-            self.issued.to_numpy(),
-            rate.to_numpy(),
-            amount.to_numpy(),
-            SUSPECT_DEFAULT_RATE,
-        )
+        status = roles["status"].text.map(status_of, na_action="ignore") if "status" in roles else unknown
+        self.defaulted |= status == "defaulted"
+        running = status.isin(["current", "late"]) & ~self.defaulted
+        facts = (self.defaulted, running, self.issued, term, rate, amount)
+        self._leaks = LeakTest(Facts(*(fact.to_numpy() for fact in facts)), SUSPECT_DEFAULT_RATE)
         self._amount = amount
         self._instalment = instalments(amount, term, rate)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ class Guess(NamedTuple):
     by_name: bool
 
 
+@cache
 def status_of(label: str) -> str:
     """Guess the key of `[statuses]` that a label belongs under; "" if there is no telling."""
     words = " ".join(words_of(label))
@@ -97,7 +99,10 @@ _BY_NAME: dict[str, tuple[Callable[[Profile], bool], list[str]]] = {
     ),
     "outstanding": (
         _money,
-        [r"^(principal |amount )?outstanding|^out prncp$|(principal|remaining|loan) balance|restschuld"],
+        [
+            r"^(principal |amount )?(outstanding|owed)|^out prncp$|(principal|remaining|loan) balance"
+            r"|restschuld"
+        ],
     ),
     "funded": (_money, [r"^(funded|amount funded|funded (amnt|amount))$"]),
     "rate": (

@@ -1,119 +1,137 @@
-"""Detect target leakage: a column that alone predicts default too well to have been known at listing."""
+"""Detect target leakage: a column that alone predicts the outcome too well to have been known at listing."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from notepick.errors import InputError
-from notepick.loans.history import DEFAULTED, History
+from notepick.loans.history import DEFAULTED, RUNNING, History
 from notepick.numeric import Bools, Floats, Ints
 from notepick.platforms import platform_of
 
 PLAUSIBLE_AUC = 0.75
-"""No one fact about a borrower ranks defaults better than this, unless the lender's own price does."""
+"""No one fact about a borrower ranks outcomes better than this, unless the lender's own price does."""
 
 MARGIN_OVER_PRICE = 0.05
-CERTAIN_DEFAULT, FEWEST_IN_GROUP = 0.9, 20
-_BINS, _MOST_LOANS = 20, 40_000
+CERTAIN_SHARE, FEWEST_IN_GROUP = 0.9, 20
+_BINS, _MOST_LABELS, _MOST_LOANS = 20, 200, 40_000
+
+
+class Facts(NamedTuple):
+    """What is known of each loan of a history or a tape. NaN is unknown."""
+
+    defaulted: Bools
+    running: Bools
+    issued: Floats | Ints  # months
+    term: Floats
+    rate: Floats  # in any unit
+    amount: Floats
 
 
 class LeakTest:
-    """Tests columns against these loans' outcomes.
+    """Tests columns against whether loans defaulted, and whether they are still running.
 
-    Loans are compared within half-year vintages, since older ones have had longer to default.
+    Loans are compared within one half-year's vintage and one term, since older ones have had longer to end.
     """
 
-    def __init__(
-        self,
-        defaulted: Bools,
-        issued: Floats | Ints,
-        rate: Floats,
-        amount: Floats,
-        certain: float = CERTAIN_DEFAULT,
-    ) -> None:
-        self._amount, self._certain = amount, certain
-        self._rows = np.random.default_rng(0).permutation(len(defaulted))[:_MOST_LOANS]
-        self._defaulted = defaulted[self._rows]
-        self._vintage = np.unique(np.nan_to_num(issued[self._rows]) // 6, return_inverse=True)[1]
-        self._usual = pd.Series(self._defaulted).groupby(self._vintage).transform("mean").to_numpy()
-        rarer = min(int(self._defaulted.sum()), int((~self._defaulted).sum()))
-        noise = 2 * np.sqrt(1 / (12 * max(rarer, 1)))  # about two standard errors of an AUC
-        price_auc = self._auc(self._groups(pd.Series(rate), ordered=True))
-        self._highest_auc = max(PLAUSIBLE_AUC, price_auc + MARGIN_OVER_PRICE) + noise
+    def __init__(self, facts: Facts, certain_share: float = CERTAIN_SHARE) -> None:
+        self._rows = rows = np.random.default_rng(0).permutation(len(facts.rate))[:_MOST_LOANS]
+        self._amount, self._certain_share = facts.amount[rows], certain_share
+        keys = np.nan_to_num([facts.issued[rows] // 6, np.ceil(facts.term[rows] / 6)])
+        cohort = np.unique(keys, axis=1, return_inverse=True)[1]
+        price = _groups(pd.Series(facts.rate[rows]), ordered=True)
+        self._defaults = _Outcome(facts.defaulted[rows], cohort, price)
+        self._outcomes = {
+            "defaults": self._defaults,
+            "the loans that are still running": _Outcome(facts.running[rows], cohort, price),
+        }
 
     def evidence(self, column: pd.Series, ordered: bool) -> str | None:
         """Say how a column gives the outcome away, if it does. Its values are numbers if `ordered`."""
-        groups = self._groups(column, ordered)
-        if (auc := self._auc(groups)) > self._highest_auc:
-            return f"alone, it ranks defaults with an AUC of {auc:.2f}"
-        # What a loan paid says little until it is set against what was lent.
-        if ordered and (auc := self._auc(self._groups(column / self._amount, ordered))) > self._highest_auc:
-            return f"as a share of the loan's amount, it ranks defaults with an AUC of {auc:.2f}"
+        values = column.iloc[self._rows]
+        views = {"alone": _groups(values, ordered)}
+        if ordered:  # what a loan paid says little until it is set against what was lent
+            views["as a share of the loan's amount"] = _groups(values / self._amount, ordered)
+        for view, groups in views.items():
+            for name, outcome in self._outcomes.items():
+                if (auc := outcome.auc(groups)) > outcome.highest_plausible_auc:
+                    return f"{view}, it picks out {name} with an AUC of {auc:.2f}"
         # A rare event, such as a settlement, ranks few loans but is certain about those.
-        loans, defaults, usual = (
-            np.bincount(groups, weights) for weights in (None, self._defaulted, self._usual)
-        )
-        certain = (
-            (loans >= FEWEST_IN_GROUP)
-            & (defaults >= self._certain * loans)
-            & (defaults - 3 * np.sqrt(usual) > 2 * usual)
-        )
+        weights = None, self._defaults.happened, self._defaults.usual
+        loans, defaults, usual = (np.bincount(views["alone"], weight) for weight in weights)
+        certain = (loans >= FEWEST_IN_GROUP) & (defaults >= self._certain_share * loans)
+        certain &= defaults > 2 * usual + 3 * np.sqrt(usual)
         if certain.any():
             return (
-                f"some of its values pick out {loans[certain].sum():,} loans, of which "
+                f"of the {loans[certain].sum():,} loans with some of its values, "
                 f"{defaults[certain].sum():,.0f} defaulted"
             )
         return None
 
-    def _groups(self, column: pd.Series, ordered: bool) -> Ints:
-        """Number each loan's bin or label. Missing values are a group too."""
-        values = column.iloc[self._rows]
-        if not ordered or values.nunique() <= _BINS:
-            return np.asarray(values.where(values.isin(values.value_counts().index[:200])).factorize()[0] + 1)
-        # A value that many loans share, such as 0, gets a bin to itself.
-        edges = np.unique(values.quantile(np.linspace(0, 1, _BINS + 1)[1:-1], interpolation="lower"))
-        shared = edges[values.value_counts(normalize=True)[edges].to_numpy() > 1 / _BINS]
-        bins = np.searchsorted(edges, values) + np.searchsorted(shared, values, side="right")
-        return np.where(values.isna(), 0, bins + 1)
 
-    def _auc(self, groups: Ints) -> float:
-        """Rank each half of the loans by the groups' default rates in the other; pool the vintages' AUCs."""
-        size, half = groups.max(initial=0) + 1, np.arange(len(groups)) % 2
-        counts = np.zeros((2, 2, self._vintage.max(initial=0) + 1, size))
-        np.add.at(counts, (half, self._defaulted.astype(int), self._vintage, groups), 1)
+class _Outcome:
+    def __init__(self, happened: Bools, cohort: Ints, price: Ints) -> None:
+        self.happened, self._cohort = happened, cohort
+        loans, events = np.bincount(cohort), np.bincount(cohort, happened)
+        self.usual = (events / loans)[cohort]
+        noise = 3 / np.sqrt(
+            12 * max(np.minimum(events, loans - events).sum(), 1)
+        )  # standard errors of an AUC
+        self.highest_plausible_auc = max(PLAUSIBLE_AUC, self.auc(price) + MARGIN_OVER_PRICE) + noise
+
+    def auc(self, groups: Ints) -> float:
+        """Rank each half of the loans by the groups' rates in the other half, and pool the cohorts' AUCs."""
+        half, shape = np.arange(len(groups)) % 2, (2, 2, self._cohort.max() + 1, groups.max() + 1)
+        cells = np.ravel_multi_index((half, self.happened, self._cohort, groups), shape)
         concordant = pairs = 0.0
-        for tested, (good, bad) in enumerate(counts):
+        for tested, (without, events) in enumerate(
+            np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        ):
             other = half != tested
-            excess = np.bincount(groups[other], (self._defaulted - self._usual)[other], size)
-            order = np.argsort(excess / (np.bincount(groups[other], minlength=size) + 1))
-            good, bad = good[:, order], bad[:, order]
-            concordant += np.sum(bad * (good.cumsum(axis=1) - good / 2))
-            pairs += good.sum(axis=1) @ bad.sum(axis=1)
+            excess = np.bincount(groups[other], (self.happened - self.usual)[other], shape[-1])
+            order = np.argsort(excess / (np.bincount(groups[other], minlength=shape[-1]) + 1))
+            without, events = without[:, order], events[:, order]
+            concordant += np.sum(events * (without.cumsum(axis=1) - without / 2))
+            pairs += without.sum(axis=1) @ events.sum(axis=1)
         return concordant / pairs if pairs else 0.5
+
+
+def _groups(column: pd.Series, ordered: bool) -> Ints:
+    """Number each loan's quantile bin or label. Missing values are a group too."""
+    if not ordered:
+        common = column.value_counts().index[:_MOST_LABELS]
+        return np.where(column.isna(), 0, common.get_indexer(column) + 2)
+    values = column.to_numpy(float)
+    known = np.sort(values[~np.isnan(values)])
+    edges, repeats = np.unique(known[:: max(len(known) // _BINS, 1)], return_counts=True)
+    # A value that many loans share, such as 0, gets a bin to itself.
+    bins = np.searchsorted(edges, values) + np.searchsorted(edges[repeats > 1], values, side="right")
+    return np.where(np.isnan(values), 0, bins + 1)
 
 
 def refuse_leaks(history: History) -> None:
     """Raise InputError, naming each feature that was probably recorded after the loans were issued."""
-    loans = history.loans
-    platform = platform_of(loans.layout)
-    test = LeakTest(history.status == DEFAULTED, history.issued, loans.annual_rate, loans.role("amount"))
-    found = []
+    loans, status = history.loans, history.status
+    platform, found = platform_of(loans.layout), []
+    terms = (loans.role("term"), loans.annual_rate, loans.role("amount"))
+    test = LeakTest(Facts(status == DEFAULTED, status == RUNNING, history.issued, *terms))
     for field in platform.fields:
         if field.feature and not field.trusted and (field.kind != "text" or field.name in loans.texts):
             values = loans.texts[field.name] if field.kind == "text" else loans[field.name]
             if evidence := test.evidence(pd.Series(values), ordered=field.kind in ("number", "rank")):
                 found.append(
-                    f"{field.derived_from or field.name} predicts default implausibly well: {evidence}."
+                    f"{field.derived_from or field.name} predicts the outcome implausibly well: {evidence}."
                 )
     if found:
         remedy = "Remove it from the file."
         if platform.definition:
             remedy = (
-                "Take it out of [features] and add the definition again. If you are sure that every listing "
-                "showed it as it stands, give it trusted = true."
+                "Take it out of [features], and add the definition again. If you are sure that every "
+                "listing showed it as it stands, give it trusted = true."
             )
         raise InputError(
-            f"{' '.join(found)} Such a column was usually recorded after the loan was issued, and a "
-            f"model that "
-            f"learnt from it would promise far too much. {remedy}",
+            f"{' '.join(found)} Such a column was usually recorded after the loan was issued, and a model "
+            f"that learnt from it would promise far too much. {remedy}",
             code="leaked_feature",
         )
