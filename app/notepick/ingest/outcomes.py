@@ -44,6 +44,11 @@ def date_outcomes(payments: Payments, annual_rate: Floats, term: Ints, as_of: in
     covered = instalments_covered(payments.paid, annual_rate, term)
     dated = np.maximum(payments.last_paid - payments.issued, 0)
     last_age = np.where(np.isnan(dated), np.minimum(covered, np.maximum(age, 0)), dated)
+    # Days past due date the first instalment missed, unless the platform stops counting them at charge-off.
+    overdue = payments.days_late[(payments.standing == CHARGED_OFF) & (payments.days_late >= 0)]
+    if len(overdue) and np.ptp(np.quantile(overdue, [0.25, 0.75])) > 90:
+        by_days = np.where(payments.days_late > 0, np.maximum(age - payments.days_late // 30 - 1, 0), np.nan)
+        last_age = np.where(np.isnan(last_age), by_days, last_age)
 
     # A charge-off is overdue once a late loan has been silent for as long as one takes.
     silent = (payments.standing == LATE) & (age - last_age >= CHARGE_OFF_LAG)

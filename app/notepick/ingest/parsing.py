@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 
 from notepick.errors import InputError
 from notepick.loans.months import month_number
@@ -22,7 +23,10 @@ BLANKS = frozenset({"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>
 
 _ERROR_CELL = re.compile(r"#(?!N/A)[A-Z/0_]+[!?]|#{3,}")
 _CURRENCY = re.compile(r"[$€£]|usd|eur|gbp")
-_CURRENCY_CODES = {"$": "usd", "€": "eur", "£": "gbp"}
+_LOCAL_SIGNS = {
+    r"\$": "USD AUD CAD HKD MXN NZD SGD", "€": "EUR", "£": "GBP", r"kr\.?": "DKK ISK NOK SEK", "zł": "PLN",
+    "kč": "CZK", r"r\$": "BRL", "₹": "INR", "¥": "CNY JPY", "₩": "KRW", "rp": "IDR",
+}  # fmt: skip
 _NUMBER = re.compile(r"([-+]?)([0-9.,]*[0-9][.]?)(e[-+]?[0-9]+)?(%?)")
 _EITHER_MARK = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _DECIMAL_POINT = re.compile(r"([0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?")
@@ -172,17 +176,23 @@ def _quantity(text: str, field: Field, notation: Notation) -> float:
     if field.unit == "months" and field.format != "term" and "year" in text.lower():
         return 12 * _employment(text, field, notation)
     is_share, mark = field.unit in ("percent", "fraction"), notation.decimal_mark
-    sign = _CURRENCY.search(text.lower())
-    if sign and _CURRENCY_CODES.get(sign[0], sign[0]) != notation.currency.lower():
+    bare = _own_signs(notation.currency).sub("", text, count=1)
+    if _CURRENCY.search(bare.lower()):
         raise ValueError(f"is not in {notation.currency}")
     if is_share:
         mark = "," if "," in text else "."
     elif field.unit == "money" and "," in text and (mark is None or text.startswith("$")):
         mark = "."
-    number, percent = parse_number(text, mark)
+    number, percent = parse_number(bare, mark)
     if percent and not is_share:
         raise ValueError("is a percentage, which this field is not")
     return round(number / 100, 12) if percent and field.unit == "fraction" else number
+
+
+@cache
+def _own_signs(currency: str) -> re.Pattern[str]:
+    signs = [sign for sign, currencies in _LOCAL_SIGNS.items() if currency in currencies]
+    return re.compile("|".join([currency, *signs]), re.IGNORECASE)
 
 
 def _term(text: str, field: Field, notation: Notation) -> float:

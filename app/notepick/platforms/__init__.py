@@ -49,9 +49,11 @@ def platform_to_serve(name: str, trained_by: str | None, current: Platform | Non
 
     Raises BundleError if a feature no longer means what it meant in training.
     """
-    trained = added_platform(trained_by) if trained_by else PLATFORMS.get(name)
+    trained = added_platform(trained_by) if trained_by else PLATFORMS.get(name, current)
     if trained is None or trained.name != name:
-        raise BundleError(f"This model is for {name[:40]!r}, a platform unknown to this release.")
+        raise BundleError(
+            f"This model is for {name[:40]!r}. Add that platform with `notepick platforms add`."
+        )
     if current is None or current is trained:
         return trained
     changes = ["the currency"] if current.currency != trained.currency else []

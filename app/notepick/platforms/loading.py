@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from notepick.errors import InputError, TooLargeError
 from notepick.platforms.building import Quirks, build_platform
 from notepick.platforms.definition import Definition, DefinitionError
+from notepick.platforms.fields import label_key
 from notepick.platforms.platform import Platform
 
 MAX_CHARACTERS, MAX_LINES = 200_000, 2000
@@ -23,6 +24,16 @@ _ADVICE = {
     "currency": 'Use its three-letter code in capitals, such as "EUR".',
     "fee": "Write the service fee as a fraction: fee = { of_payment = 0.01 } is 1% of each payment, "
     "fee = { of_balance = 0.01 } is 1% a year of the principal owed, and fee = {} is none.",
+}
+_TOP_KEYS = {
+    "currency",
+    "note",
+    "whole_loans",
+    "max_loan_share",
+    "fee",
+    "default_days",
+    "decimal_mark",
+    "day_first",
 }
 
 Path = tuple[str | int, ...]
@@ -55,10 +66,7 @@ def load_platform(text: str, quirks: Quirks | None = None) -> Platform:
 def with_labels(text: str, labels: Mapping[str, Sequence[str]]) -> str:
     """Add labels to a definition's `[learnt_labels]`, which is kept at its end. None is ever removed."""
     known = read_definition(text).learnt_labels
-    merged = {
-        name: tuple(dict.fromkeys((*known.get(name, ()), *labels.get(name, ()))))
-        for name in {**known, **labels}
-    }
+    merged = {name: _distinct((*known.get(name, ()), *labels.get(name, ()))) for name in {**known, **labels}}
     if merged == known:
         return text
     lines = text.split("\n")
@@ -71,6 +79,13 @@ def with_labels(text: str, labels: Mapping[str, Sequence[str]]) -> str:
         for name, found in merged.items()
     ]
     return "\n".join(["\n".join(lines).rstrip(), "", _LABELS_HEADER, *table, ""])
+
+
+def _distinct(labels: Sequence[str]) -> tuple[str, ...]:
+    first_spellings: dict[str, str] = {}
+    for label in labels:
+        first_spellings.setdefault(label_key(label), label)
+    return tuple(first_spellings.values())
 
 
 def refusal(text: str, problems: list[tuple[Path, str]]) -> InputError:
@@ -116,11 +131,11 @@ def _describe(problem: ErrorDetails) -> str:
     path, advice = problem["loc"], _ADVICE.get(str(problem["loc"][0]), "")
     if problem["type"] == "missing":
         return f"This is missing. {advice}".strip()
+    if problem["type"] in ("extra_forbidden", "model_type") and len(path) == 2 and path[1] in _TOP_KEYS:
+        return "This key belongs at the top, above the first [table]."
     if problem["type"] == "extra_forbidden":
         keys = _keys_at(path[:-1])
         meant = get_close_matches(str(path[-1]), keys, 1)
-        if not meant and len(path) > 1 and path[-1] in Definition.model_fields:
-            return "This key belongs at the top, above the first [table]."
         return "There is no such key. " + (
             f"Did you mean {meant[0]}?" if meant else f"Choose from {', '.join(keys)}."
         )

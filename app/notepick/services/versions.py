@@ -132,7 +132,8 @@ def export_version(database: Database, version: str) -> bytes:
 
 def store_version(database: Database, archive: bytes, origin: str, promote: bool = False) -> VersionDetail:
     """Check a bundle by scoring with it, then store it whole or not at all."""
-    bundle = Scorer(loads(archive, check_name=True)).bundle
+    bundle = loads(archive, check_name=True)
+    Scorer(bundle, None if bundle.definition else known_platforms(database).get(bundle.platform))
     with database.write(alone=True) as connection:
         adopt_definition(connection, bundle)
         registry.add(connection, archive, bundle, origin)
