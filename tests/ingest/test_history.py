@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from notepick.errors import InputError
-from notepick.ingest import read_history
+from notepick.ingest import assume_payments, read_history
 from notepick.loans.history import DEFAULTED, REPAID, RUNNING
 from notepick.loans.months import parse_month
 from tests import madeup
@@ -73,6 +73,7 @@ INSTALMENT = 332.15
     ("status", "instalments", "last_payment", "expected"),
     [
         ("Charged Off", 6, "Aug-2014", (DEFAULTED, 7, 7)),  # the last payment was a part of one
+        ("Charged Off", 6, "Dec-2014", (DEFAULTED, 11, 11)),
         ("Charged Off", 9, "Jul-2014", (DEFAULTED, 7, 6)),
         ("Charged Off", 0, None, (DEFAULTED, 1, 0)),
         ("Default", 6, "Jul-2014", (DEFAULTED, 7, 6)),
@@ -127,11 +128,20 @@ def test_a_loan_in_two_files_counts_once_with_its_later_status(history_of, absen
     ]
 
 
+def test_rows_without_ids_that_agree_in_every_column_are_one_loan(history_of):
+    history = history_of(without(ROWS * 3, "id"))
+    assert (len(history), history.sources[0].left_out) == (600, {"the same loan as another row": 1200})
+
+
 def test_distinct_loans_with_the_same_facts_are_never_merged(history_of):
-    twins = without(ROWS + ROWS, "id")
-    assert len(history_of(twins)) == 1200
-    assert len(history_of(twins, without(ROWS, "id"))) == 1200
+    few = ("loan_amnt", "term", "int_rate", "issue_d", "loan_status")
+    assert len(history_of([{name: row[name] for name in few} for row in ROWS * 2])) == 1200
+    assert len(history_of(without(ROWS + [row | {"open_acc": 77} for row in ROWS], "id"))) == 1200
     assert len(history_of(ROWS, [row | {"id": row["id"] + 5000} for row in ROWS])) == 1200
+
+
+def test_a_loan_is_known_in_a_file_that_only_estimates_its_issue_month(history_of):
+    assert len(history_of(ROWS, without([row | {"issue_d": "Jan-2012"} for row in ROWS], "id"))) == 600
 
 
 def test_a_column_that_a_file_leaves_empty_is_unknown_not_never(history_of):
@@ -141,10 +151,79 @@ def test_a_column_that_a_file_leaves_empty_is_unknown_not_never(history_of):
     np.testing.assert_array_equal(np.isnan(history.loans["mths_since_last_major_derog"]), ~collected)
 
 
-def test_a_file_of_finished_loans_keeps_only_the_terms_that_have_ended(history_of):
-    history = history_of([row for row in ROWS if row["loan_status"] in ("Fully Paid", "Charged Off")])
+DATES = ("last_pymnt_d", "last_credit_pull_d")
+PAYMENTS = ("total_pymnt", "total_rec_prncp", "total_rec_int", "recoveries", "collection_recovery_fee")
+MANY = madeup.history_rows(3000, **YOUNG)
+
+
+@pytest.mark.parametrize("absent", [(), DATES])
+@pytest.mark.parametrize("dropped", [("Current",), ("Current", "Late", "In Grace")])
+def test_a_file_without_its_current_loans_keeps_only_the_terms_that_have_ended(history_of, dropped, absent):
+    history = history_of(
+        without([row for row in MANY if not row["loan_status"].startswith(dropped)], *absent)
+    )
+    [source] = history.sources
+    assert source.as_of == "2015-03"
     assert (history.issued + history.loans.term_months <= history.as_of).all()
-    assert history.sources[0].left_out["term not ended, in a file of finished loans only"] > 50
+    assert source.left_out["term not ended, in a file of finished loans only"] > 200
+    assert "still being paid" in source.notes[-1]
+
+
+def test_finished_loans_without_payments_or_dates_need_their_status_month_stated(history_of):
+    finished = [row for row in MANY if row["loan_status"] in ("Fully Paid", "Charged Off")]
+    rows = without(finished, *DATES, *PAYMENTS)
+    with pytest.raises(InputError, match="--as-of"):
+        history_of(rows)
+    assert len(history_of(rows, as_of=parse_month("2015-03"))) == len(history_of(finished))
+
+
+@pytest.mark.parametrize("split", [False, True])
+@pytest.mark.parametrize("repaid_for_each_default", [1, 1.2])
+def test_a_rebalanced_file_is_refused(history_of, repaid_for_each_default, split):
+    rows = madeup.history_rows(3000)
+    bad, good = (
+        [row for row in rows if row["loan_status"] == name] for name in ("Charged Off", "Fully Paid")
+    )
+    good = good[: int(repaid_for_each_default * len(bad))]
+    with pytest.raises(InputError, match="rebalanced"):
+        history_of(*([bad, good] if split else [bad + good]))
+
+
+def test_a_default_that_part_payments_put_off_never_counts_as_a_survivor(history_of):
+    row = LOAN | {"loan_status": "Charged Off", "total_pymnt": 6 * INSTALMENT, "last_pymnt_d": "Dec-2014"}
+    final = history_of([row], as_of=parse_month("2018-01"))
+    for month in range(parse_month("2014-02"), parse_month("2016-01")):
+        then = final.known_at(month).observed()
+        assert then.defaulted[0] == (final.end_age[0] <= then.window[0])
+
+
+def test_recoveries_inside_the_total_paid_are_told_by_their_fee_and_counted_once(history_of):
+    row = LOAN | {"loan_status": "Charged Off", "total_pymnt": 6 * INSTALMENT + 1000}
+    history = history_of([row | {"collection_recovery_fee": 160}], as_of=parse_month("2018-01"))
+    assert history.end_age[0] == 7
+    assert (history.received[0], history.recovered[0]) == pytest.approx((6 * INSTALMENT / 10000, 0.084))
+    assert "collection fees" in history.sources[0].notes[0]
+    assert history_of(ROWS).sources[0].notes == []
+
+
+def test_payments_that_are_derived_from_status_and_dates_are_close_to_the_true_ones(history_of):
+    rows = madeup.history_rows(3000, platform="prosper")
+    truth = history_of(rows)
+    blank = {"LP_CustomerPayments": None, "LP_GrossPrincipalLoss": None}
+    rows = [
+        row | blank | ({"ClosedDate": None} if row["LoanStatus"] == "Completed" else {}) if index % 2 else row
+        for index, row in enumerate(rows)
+    ]
+    derived, notes = assume_payments(history_of(rows))
+    assert len(notes) == 3
+    for status in (REPAID, DEFAULTED):
+        own = truth.status == status
+        assert derived.received[own].mean() == pytest.approx(truth.received[own].mean(), abs=0.004)
+        assert derived.last_payment_age[own].mean() == pytest.approx(
+            truth.last_payment_age[own].mean(), abs=0.6
+        )
+    assert derived.recovered.sum() == pytest.approx(truth.recovered.sum(), rel=0.2)
+    assert assume_payments(truth)[1] == []
 
 
 def test_a_repeated_text_is_one_object(history_of):

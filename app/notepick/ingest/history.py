@@ -2,27 +2,34 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, compress
-from pathlib import Path
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from notepick.errors import InputError
+from notepick.ingest.joining import join_outcomes
 from notepick.ingest.outcomes import Outcomes, date_outcomes, status_month
-from notepick.ingest.reading import stream_rows
+from notepick.ingest.reading import FileOrFrame, name_of, stream_rows
 from notepick.ingest.schema import Platforms
-from notepick.ingest.validation import Rows
+from notepick.ingest.selection import check_not_rebalanced, duplicates, identifies_loans, unfairly_sampled
 from notepick.loans.columns import Loans
-from notepick.loans.history import RUNNING, History
+from notepick.loans.history import DEFAULTED, REPAID, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools
 from notepick.platforms import PLATFORMS
 from notepick.platforms.platform import CHARGED_OFF, STANDINGS, Payments, Platform
 from notepick.progress import Progress
+from notepick.schemas.score import RowError
 from notepick.schemas.validation import Source
+
+_REPEATED = "the same loan as another row"
+_UNFAIR = "term not ended, in a file of finished loans only"
+_TOO_NEW = "issued after the status month"
+_REASONS = pd.CategoricalDtype([_REPEATED, _UNFAIR, _TOO_NEW])
 
 
 @dataclass
@@ -31,124 +38,184 @@ class _File:
 
     name: str
     chunks: list[Loans] = field(default_factory=list)
+    payments: list[Payments] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     errors: int = 0
     first_error: str = ""
+    notes: list[str] = field(default_factory=list)
     as_of: int = 0
+
+    def add(self, loans: Loans, payments: Payments, errors: Mapping[int, RowError]) -> None:
+        usable = np.ones(len(loans), dtype=bool)
+        self.errors += len(errors)
+        for row, error in sorted(errors.items()):
+            usable[row], self.first_error = False, self.first_error or error.message
+            self.left_out[f"unusable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
+        excluded = {name: payments.standing == n for n, name in enumerate(STANDINGS) if n > CHARGED_OFF}
+        for reason, found in (excluded | {"no issue date": np.isnan(payments.issued)}).items():
+            self.left_out[reason] += int(np.sum(found & usable))
+            usable &= ~found
+        self.chunks.append(loans if usable.all() else loans.take(usable))
+        self.payments.append(Payments(*(column[usable] for column in payments)))
 
     def refusal(self) -> InputError:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in (+self.left_out).most_common(3))
         advice = self.first_error or "A history gives each loan's amount, term, rate, issue date and status."
-        return InputError(f"{self.name} has too few loans to learn from ({reasons or 'no rows'}). {advice}")
+        if self.left_out[_UNFAIR]:
+            advice = "Give the file with its running loans."
+        message = f"{self.name} has too few loans to learn from ({reasons or 'no rows'}). {advice}"
+        return InputError(message, "too_few_loans")
 
 
 def read_history(
-    sources: Iterable[str | Path | pd.DataFrame],
+    sources: Iterable[FileOrFrame],
     platform: str | Platform | None = None,
     as_of: int | None = None,
     progress: Progress | None = None,
     platforms: Platforms = PLATFORMS,
+    outcomes: Sequence[FileOrFrame] = (),
 ) -> History:
-    """Read each loan of these files once. `as_of` states the month of the statuses, otherwise inferred."""
-    files: list[_File] = []
-    tables = []
-    for source in sources:
-        file = _File("DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name)
-        platform, table = _read_file(file, stream_rows(source, "history", platform, platforms, progress))
-        tables.append(_with_outcomes(file, table, as_of).assign(file=len(files)))
-        files.append(file)
-    if not isinstance(platform, Platform) or not files:
-        raise InputError("Give at least one history file.")
+    """Read each loan of these files once. `as_of` states the month of the statuses, otherwise inferred.
 
+    With `outcomes`, the sources are listings, and those files say what became of them.
+    """
+    files, sources = [], list(sources)
+    if sources and outcomes:
+        platform, loans, payments, left_out = join_outcomes(sources, outcomes, platform, platforms, progress)
+        files.append(_File(" + ".join(map(name_of, [*sources, *outcomes])), left_out=left_out))
+        files[0].add(loans, payments, {})
+    else:
+        for source in sources:
+            platform, file = _read_file(source, platform, platforms, progress)
+            files.append(file)
+    if not isinstance(platform, Platform) or not files:
+        raise InputError("Give at least one history file.", "no_history")
+
+    tables = [_tabulate(file, platform, as_of).assign(file=index) for index, file in enumerate(files)]
     table = pd.concat(tables, ignore_index=True)
-    table.loc[_duplicates(table[table.reason == ""]), "reason"] = "the same loan as another row"
-    kept = (table.reason == "").to_numpy()
+    del tables
+    table.loc[duplicates(table[table.reason.isna()]), "reason"] = _REPEATED
+    _check_outcomes(table.loc[table.reason != _REPEATED, ["file", "status", "rate", "term"]], files)
+    kept = table.reason.isna().to_numpy()
     for (index, reason), count in table.loc[~kept, ["file", "reason"]].value_counts().items():
         files[index].left_out[reason] += count
     if not kept.any():
         raise files[0].refusal()
     used = np.bincount(table.file[kept], minlength=len(files)).tolist()
     reports = [
-        Source(name=file.name, as_of=month_name(file.as_of), used=count, left_out=dict(+file.left_out))
-        for file, count in zip(files, used, strict=True)
+        Source(name=f.name, as_of=month_name(f.as_of), used=count, left_out=dict(+f.left_out), notes=f.notes)
+        for f, count in zip(files, used, strict=True)
     ]
     columns = {name: table[name].to_numpy()[kept] for name in ("issued", "as_of", *Outcomes._fields)}
+    del table
     loans = _gather(files, kept)
     loans[platform.roles["listed"]][:] = columns["issued"]
     return History(loans, **columns, sources=tuple(reports))
 
 
-def _read_file(file: _File, parts: Iterable[Rows]) -> tuple[Platform, pd.DataFrame]:
-    """Keep the file's usable loans, and return a table of their payments and of what tells them apart."""
-    tables = []
-    for rows in parts:
-        platform, loans = rows.platform, rows.loans()
-        payments, usable = platform.payments(rows.columns), np.ones(len(loans), dtype=bool)
-        for row, error in sorted(rows.errors.items()):
-            usable[row], file.first_error = False, file.first_error or error.message
-            file.left_out[f"unusable {error.field[:40]}" if error.field else "cut off or misaligned"] += 1
-        file.errors += len(rows.errors)
-        excluded = {name: payments.standing == n for n, name in enumerate(STANDINGS) if n > CHARGED_OFF}
-        for reason, found in (excluded | {"no issue date": np.isnan(payments.issued)}).items():
-            file.left_out[reason] += int(np.sum(found & usable))
-            usable &= ~found
-        facts = {f"fact_{name}": loans[name] for name in (*platform.required, *platform.fingerprint)}
-        filled = np.isfinite(loans.numbers).sum(axis=1) + 1000 * np.isfinite(payments).sum(axis=0)
-        table = pd.DataFrame(facts | payments._asdict()).assign(id=pd.array(loans.ids, "str"), filled=filled)
-        tables.append(table.assign(rate=loans.annual_rate, term=loans.role("term"))[usable])
-        file.chunks.append(loans if usable.all() else loans.take(usable))
-    table = pd.concat(tables, ignore_index=True)
-    if len(table) <= file.errors:  # what is left would be no fair sample
+def _read_file(
+    source: FileOrFrame, asked: str | Platform | None, platforms: Platforms, progress: Progress | None
+) -> tuple[Platform, _File]:
+    file, given = _File(name_of(source)), set()
+    for rows in stream_rows(source, "history", asked, platforms, progress):
+        platform, columns = rows.platform, rows.columns
+        file.add(rows.loans(), platform.payments(columns), rows.errors)
+        given |= {
+            name for name in platform.assumptions if name in columns.index and (columns[name] >= 0).any()
+        }
+        file.notes = list(dict.fromkeys([*file.notes, *map(str, rows.warnings)]))
+    if any(((part.standing == CHARGED_OFF) & (part.paid >= 0)).any() for part in file.payments):
+        file.notes += [sentence for name, sentence in platform.assumptions.items() if name not in given]
+    return platform, file
+
+
+def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFrame:
+    """Tabulate each loan's outcome, what tells it from others, and any `reason` for leaving it out."""
+
+    def joined(columns: Iterable[Any]) -> Any:
+        return np.concatenate(list(columns))
+
+    chunks, payments = file.chunks, Payments(*map(joined, zip(*file.payments, strict=True)))
+    if len(payments.issued) <= file.errors:  # what is left would be no fair sample
         raise file.refusal()
-    # A column that is empty throughout a file says nothing, whatever an empty cell means in a listing.
-    for declared in platform.fields:
-        if declared.kept and not math.isnan(declared.empty) and len(table) >= 100:
-            columns = [chunk[declared.name] for chunk in file.chunks]
-            if all(np.all(np.isnan(column) | (column == declared.empty)) for column in columns):
-                for column in columns:
-                    column[:] = np.nan
-    return platform, table
-
-
-def _with_outcomes(file: _File, table: pd.DataFrame, stated: int | None) -> pd.DataFrame:
-    """Add each loan's outcome, and the `reason` for leaving it out, if any."""
-    payments = Payments(*(table[name].to_numpy() for name in Payments._fields))
-    rate, term, issued = table.rate.to_numpy(), table.term.to_numpy(int), table.issued.to_numpy(int)
-    file.as_of = as_of = status_month(payments, rate, term) if stated is None else stated
-    outcomes = date_outcomes(payments, rate, term, as_of)
-    table = table.assign(**outcomes._asdict(), issued=issued, as_of=as_of, reason="")
-    # Of a vintage that is still running, the loans that have finished are its early defaults and payoffs.
-    young = (issued <= as_of) & (issued + term > as_of + 6)
-    if young.sum() >= 30 and np.mean(outcomes.status[young] == RUNNING) < 0.01:
-        table.loc[issued + term > as_of, "reason"] = "term not ended, in a file of finished loans only"
-    table.loc[issued > as_of, "reason"] = "issued after the status month"
+    _forget_uncollected(chunks, platform)
+    rate, term = joined(c.annual_rate for c in chunks), joined(c.term_months for c in chunks)
+    file.as_of = _inferred_status_month(file, payments, rate, term) if stated is None else stated
+    table = pd.DataFrame(
+        {
+            "id": pd.array([id_ for chunk in chunks for id_ in chunk.ids], "str"),
+            "rate": rate,
+            "term": term,
+            "issued": payments.issued.astype(int),
+            "standing": payments.standing,
+            "as_of": file.as_of,
+            "filled": joined(np.isfinite(c.numbers).sum(axis=1) for c in chunks)
+            + 500 * sum(map(np.isfinite, payments)),
+            "row_hash": _row_hashes(file),
+            **date_outcomes(payments, rate, term, file.as_of)._asdict(),
+            **{
+                f"fact_{n}": joined(c[n] for c in chunks) for n in (*platform.required, *platform.fingerprint)
+            },
+        },
+        copy=False,
+    )
+    file.payments.clear()
+    table["reason"] = pd.Series(index=table.index, dtype=_REASONS)
+    table.loc[unfair := unfairly_sampled(table, file.as_of), "reason"] = _UNFAIR
+    table.loc[table.issued > file.as_of, "reason"] = _TOO_NEW
+    if unfair.any():
+        file.notes.append(
+            "It lacks the loans that were still being paid, so the others of their age are no fair sample, "
+            "and were left out. Give the whole file to learn from them."
+        )
     return table
 
 
-def _duplicates(table: pd.DataFrame) -> pd.Index:
-    """Find each loan's other copies. The row with the later status is kept, and then the fuller one.
-
-    An id settles it. Without one, a loan is known by its listing's facts, and only across files.
-    """
-    merit = 100_000 * table.as_of + 10_000 * (table.status != RUNNING) + table.filled
-    ids = table.id[merit.sort_values(ascending=False, kind="stable").index].dropna()
-    dropped = ids.index[ids.duplicated()]
-    facts = table.filter(regex="^(fact_|issued$)").round(4)
-    for one, other in combinations(table.file.unique(), 2) if len(ids) < len(table) else ():
-        left, right = (facts[(table.file == file) & ~table.index.isin(dropped)] for file in (one, other))
-        shared = list(facts.columns[left.notna().any() & right.notna().any()])
-        if len(shared) >= 6:  # issue month, amount, term and rate fit many loans
-            pairs = pd.merge(*(_numbered(side[shared]) for side in (left, right)), on=[*shared, "copy"])
-            first, second = pairs.row_x.to_numpy(), pairs.row_y.to_numpy()
-            unnamed = table.id[first].isna().to_numpy() | table.id[second].isna().to_numpy()
-            worse = np.where(merit[second].to_numpy() > merit[first].to_numpy(), first, second)
-            dropped = dropped.union(worse[unnamed])
-    return dropped
+def _inferred_status_month(file: _File, payments: Payments, rate: Any, term: Any) -> int:
+    try:
+        month, basis = status_month(payments, rate, term)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}", error.code) from None
+    if basis:
+        file.notes.append(
+            f"No date tells when its statuses were recorded. {month_name(month)} is an estimate from "
+            f"{basis}; `--as-of` states the month."
+        )
+    return month
 
 
-def _numbered(facts: pd.DataFrame) -> pd.DataFrame:
-    """Number the copies of equal rows, so that a merge pairs them one to one."""
-    return facts.assign(copy=facts.groupby(list(facts), dropna=False).cumcount(), row=facts.index)
+def _forget_uncollected(chunks: list[Loans], platform: Platform) -> None:
+    """A column that is empty throughout a file says nothing, whatever an empty cell means in a listing."""
+    for declared in platform.fields:
+        if declared.kept and not math.isnan(declared.empty) and sum(map(len, chunks)) >= 100:
+            columns = [chunk[declared.name] for chunk in chunks]
+            if all(np.all(np.isnan(column) | (column == declared.empty)) for column in columns):
+                for column in columns:
+                    column[:] = np.nan
+
+
+def _row_hashes(file: _File) -> Any:
+    """Hash each row that has no id, if the file has enough columns to tell loans apart. Otherwise give 0."""
+    count = sum(map(len, file.chunks))
+    sample = np.vstack([loans.numbers[:: count // 5000 + 1] for loans in file.chunks])
+    if all(None not in c.ids for c in file.chunks) or not identifies_loans(
+        sample, file.chunks[0].layout, count
+    ):
+        return np.zeros(count, np.uint64)
+    given, hashes = ~np.isnan(sample).all(axis=0), []
+    for loans, payments in zip(file.chunks, file.payments, strict=True):
+        frame = pd.DataFrame(np.column_stack([loans.numbers[:, given], *payments])).fillna(-1)
+        hashed = pd.util.hash_pandas_object(frame.assign(**loans.texts), index=False).to_numpy()
+        hashes.append(hashed * np.array([id_ is None for id_ in loans.ids], dtype=bool))
+    return np.concatenate(hashes)
+
+
+def _check_outcomes(table: pd.DataFrame, files: list[_File]) -> None:
+    """Check each file, unless it holds one outcome's loans alone, and then all of them together."""
+    for index, own in table.groupby("file"):
+        if (own.status == REPAID).any() and (own.status == DEFAULTED).any():
+            check_not_rebalanced(own, files[index].name)
+    check_not_rebalanced(table, " and ".join(file.name for file in files))
 
 
 def _gather(files: list[_File], kept: Bools) -> Loans:

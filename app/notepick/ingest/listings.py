@@ -109,4 +109,4 @@ def _listings(rows: Rows, rows_before: int) -> Listings:
             rows.row_warnings.pop(row, None)
             reasons.pop(row, None)
     labels = _labels(rows.ids, rows_before)
-    return Listings(labels, loans, rows.errors, rows.row_warnings, rows.warnings, rows.spelling, reasons)
+    return Listings(labels, loans, rows.errors, rows.row_warnings, [*rows.warnings], rows.spelling, reasons)

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,12 @@ from notepick.ingest.validation import Rows, convert_units, fields_in_other_unit
 from notepick.platforms import PLATFORMS, Platform
 from notepick.platforms.fields import name_key
 from notepick.progress import Progress
+
+FileOrFrame: TypeAlias = str | Path | pd.DataFrame
+
+
+def name_of(source: FileOrFrame) -> str:
+    return "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
 
 
 def read_all(
@@ -57,19 +64,20 @@ def read_all(
             if records
             else read_parts(io.BytesIO(source), _known(platforms, extra), platforms, limits)
         )
-    return _concatenate(list(validate_parts(parts, kind, asked, limits, platforms, extra)))
+    return concatenate(list(validate_parts(parts, kind, asked, limits, platforms, extra)))
 
 
 def stream_rows(
-    source: str | Path | pd.DataFrame,
+    source: FileOrFrame,
     kind: Kind,
     platform: str | Platform | None,
     platforms: Platforms,
     progress: Progress | None = None,
+    extra: Sequence[str] = (),
 ) -> Iterator[Rows]:
     """Read and validate a file of any size. Each part is read on another thread while the last is used."""
     if isinstance(source, pd.DataFrame):
-        yield read_all(source, kind, platform, UNLIMITED, platforms)
+        yield read_all(source, kind, platform, UNLIMITED, platforms, extra)
         return
     path, asked = Path(source), named_platform(platform, platforms)
     platforms = {**platforms, asked.name: asked} if asked else platforms
@@ -78,8 +86,10 @@ def stream_rows(
             stream = file if file.seekable() else io.BytesIO(file.read())
             size = stream.seek(0, os.SEEK_END)
             stream.seek(0)
-            with closing(_prefetched(read_parts(stream, _known(platforms), platforms, UNLIMITED))) as parts:
-                for rows in validate_parts(parts, kind, asked, UNLIMITED, platforms):
+            with closing(
+                _prefetched(read_parts(stream, _known(platforms, extra), platforms, UNLIMITED))
+            ) as parts:
+                for rows in validate_parts(parts, kind, asked, UNLIMITED, platforms, extra):
                     yield rows
                     if progress:
                         progress(f"Reading {path.name}", min(stream.tell(), size), size)
@@ -121,7 +131,8 @@ def validate_parts(
         clean_ids(rows)
         for name in extra:
             columns = [column for column, given in enumerate(names) if name_key(given) == name_key(name)]
-            if columns and not platform.field(name) and any(texts := cells.text(columns[0])):
+            field = platform.field(name)  # a month has lost its day
+            if columns and (not field or field.kind == "month") and any(texts := cells.text(columns[0])):
                 rows.texts[name] = texts
         if isinstance(part, Table) and not row_count and kind == "listings" and not len(part.frame):
             rows.warnings.append(Message("header_only", "This file has a header but no listings."))
@@ -148,7 +159,7 @@ def _prefetched(parts: Iterator[Table | Records]) -> Generator[Table | Records]:
             yield part
 
 
-def _concatenate(parts: list[Rows]) -> Rows:
+def concatenate(parts: list[Rows]) -> Rows:
     whole, *others = parts
     if others:
         whole.columns.values = np.hstack([part.columns.values for part in parts])

@@ -13,7 +13,7 @@ from notepick.memo import Memo
 from notepick.platforms.fields import Field, id_field, name_key, normalise
 from notepick.platforms.platform import Notation, Platform
 
-Kind = Literal["listings", "history", "notes", "part of a history"]
+Kind = Literal["listings", "history", "notes"]
 Platforms = Mapping[str, Platform]
 
 _ANY_LENDERS = """
@@ -39,7 +39,7 @@ class Schema:
         self.fields = sorted((f for f in self.declared if f.kind != "text"), key=lambda f: not f.kept)
         self.index = {field.name: index for index, field in enumerate(self.fields)}
         basics = platform.required if kind in ("listings", "history") else ()
-        others = [field.name for field in self.fields if field.required and kind != "part of a history"]
+        others = [field.name for field in self.fields if field.required]
         # A note needs no status, but one of a kind that cannot be modelled is still refused.
         self.required = [f.name for f in self.fields if f.refusal] if kind == "notes" else [*basics, *others]
         self.none_on_file = math.nan if platform.none_on_file is None else platform.none_on_file

@@ -16,7 +16,7 @@ class Listings:
     loans: Loans
     errors: dict[int, RowError]
     row_warnings: Mapping[int, Sequence[Message]]
-    warnings: Sequence[Message]  # about the file as a whole
+    warnings: list[str]  # about the file as a whole
     spelling: Mapping[str, str]  # a column's name as this file's layout spells it, for messages
     unbuyable: dict[int, Message] = field(default_factory=dict)  # valid rows that no order may hold, and why
 

@@ -1,6 +1,8 @@
 """What a bundle learnt from and how well it did. Every figure is out of fold."""
 
-from pydantic import BaseModel
+from operator import not_
+
+from pydantic import BaseModel, Field
 
 from notepick.schemas.score import ModelName
 
@@ -12,6 +14,7 @@ class Source(BaseModel):
     as_of: str
     used: int
     left_out: dict[str, int]
+    notes: list[str] = Field(default=[], exclude_if=not_, description="What was assumed in reading it.")
 
 
 class CalibrationBin(BaseModel):
