@@ -136,7 +136,7 @@ def _at_age(loans, age):
 def speed(_):
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(database_url=f"sqlite:///{folder}/notepick.db", max_body_bytes=2**29)
+        settings = Settings(database_url=f"sqlite:///{folder}/notepick.db", max_body_mb=512)
         with open_service(settings) as service:
             loans = madeup.to_csv(
                 madeup.history_rows(100_000, 1, "lendingclub", "2013-01", "2015-12", "2016-01")

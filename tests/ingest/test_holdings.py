@@ -159,6 +159,8 @@ def test_no_notes_are_no_holdings(value):
         ([NOTE, NOTE | {"noteAmount": -25}], "Note 2 .* amount invested"),
         ([NOTE | {"noteAmount": -25, "loanAmount": 9000}], "Note 1 .* amount invested"),
         ([NOTE | {"loanId": None}], "Note 1 .* loan's id"),
+        ([NOTE | {"principalPending": 4743}], "Note 1 .* far above"),
+        ([NOTE | {"paymentsReceived": 4743}], "Note 1 .* far more"),
         (madeup.listings(1), "not notes that you own"),
         (madeup.notes(3, platform="prosper"), "Prosper's field names"),
     ],
@@ -171,6 +173,11 @@ def test_holdings_that_cannot_be_counted_are_refused(value, cause):
 def test_a_status_month_before_the_files_dates_is_refused():
     with pytest.raises(InputError, match="dates up to 2014-06"):
         holdings([note(1, 3)], as_of=parse_month("2014-04"))
+
+
+def test_a_status_month_well_after_the_files_is_questioned():
+    assert codes(holdings([note(1, 3)], as_of=NOW + 1)) == []
+    assert codes(holdings([note(1, 3)], as_of=NOW + 6)) == ["as_of_later"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from notepick.loans.returns import annual_irr
 from notepick.numeric import Bools, Floats, Ints
 from notepick.schemas.account import Totals
 
+_LONGEST_HELD = 240  # months; a mistyped date must not widen every note's row
 _MONTHLY_LOG_RETURNS = np.sinh(np.linspace(-6, 5, 111)) / 200
 """Where an IRR is sought: densest near zero, and from losing nearly all in a year to gaining 85-fold."""
 
@@ -52,8 +53,8 @@ class Ledger:
 
         # Each cell's cash by month since its purchase. A current note stands as at its latest due date,
         # where no interest has accrued; before its first, it has no return yet and is left out.
-        paid_months = np.maximum(holdings.paid_to - holdings.bought, 0)
-        held_months = holdings.as_of - holdings.bought
+        paid_months = np.minimum(holdings.paid_to - holdings.bought, _LONGEST_HELD)
+        held_months = np.minimum(holdings.as_of - holdings.bought, _LONGEST_HELD)
         last_month = np.select(
             [holdings.status == CURRENT, is_open, holdings.status == DEFAULTED],
             [paid_months, held_months, np.minimum(paid_months + 1 + RECOVERY_DELAY, held_months)],

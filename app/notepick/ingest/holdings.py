@@ -47,7 +47,7 @@ def read_holdings(
     """
     rows = read_all(source, "notes", platform, limits, platforms)
     notes, loans = rows.platform.notes(rows.columns, rows.spelling), rows.loans()
-    _check(rows, notes)
+    _check(rows, notes, loans)
     by_instalment = (notes.instalment / instalment(loans.annual_rate, loans.role("term"))).round()
     np.copyto(loans.role("amount"), by_instalment, where=np.isnan(loans.role("amount")))
 
@@ -93,7 +93,7 @@ def read_holdings(
     )
 
 
-def _check(rows: Rows, notes: Notes) -> None:
+def _check(rows: Rows, notes: Notes, loans: Loans) -> None:
     for row, error in sorted(rows.errors.items()):
         raise InputError(
             f"Note {row + 1:,} of the holdings cannot be read. {error.message}", "unreadable_note"
@@ -104,15 +104,17 @@ def _check(rows: Rows, notes: Notes) -> None:
             "Download your notes from the platform; new listings go to `notepick score`.",
             "not_holdings",
         )
-    missing = {"amount invested": np.isnan(notes.invested)}
-    if not notes.is_book:
-        missing["loan's id"] = pd.isna(np.array(rows.ids, dtype=object))
-    for label, faulty in missing.items():
-        for row in np.flatnonzero(faulty)[:1]:
-            raise InputError(
-                f"Note {row + 1:,} of the holdings cannot be read. Its {label} is missing or impossible.",
-                "unreadable_note",
-            )
+    term = loans.role("term")
+    scheduled = notes.invested * term * instalment(loans.annual_rate, term)
+    faults = {
+        "Its amount invested is missing or impossible.": np.isnan(notes.invested),
+        "Its loan's id is missing.": pd.isna(np.array(rows.ids, dtype=object)) & (not notes.is_book),
+        "Its principal outstanding is far above the amount invested.": notes.outstanding > 2 * notes.invested,
+        "It has received far more than its loan could pay.": notes.received > 3 * scheduled,
+    }
+    for cause, faulty in faults.items():
+        for row in np.flatnonzero(faulty & (notes.invested != 0))[:1]:
+            raise InputError(f"Note {row + 1:,} of the holdings cannot be read. {cause}", "unreadable_note")
 
 
 def _reading_warnings(rows: Rows) -> list[Message]:
@@ -207,25 +209,35 @@ class _Timeline:
         return np.select([repaid, (self.status > LATE) & ~np.isnan(dated)], [payoff, dated], covered)
 
     def _status_month(self, bought: Floats, listed: Floats, stated: int | None) -> int:
-        """Find the file's latest date; or the month that most current notes are paid to, if that is later."""
+        """Settle the month of the statuses, and say where the file's dates disagree with a stated one."""
         notes = self.notes
-        latest = np.fmax.reduce([bought, listed, notes.last_paid, notes.sale_date], axis=None, initial=0)
-        if stated is not None:
-            if latest > stated:
-                raise InputError(
-                    f"This file has dates up to {month_name(int(latest))}, so it cannot show the account in "
-                    f"{month_name(stated)}. Give the month in which it was downloaded.",
-                    "as_of_too_early",
-                )
-            return stated
+        latest = int(np.fmax.reduce([bought, listed, notes.last_paid, notes.sale_date], axis=None, initial=0))
         if not latest:
+            if stated is None and len(bought):
+                text = "The holdings have no dates, so they were taken as today's."
+                self.warnings.append(Message("as_of_today", text))
             today = date.today()
-            text = "The holdings have no dates, so they were taken as today's."
-            self.warnings += [Message("as_of_today", text)] if len(bought) else []
-            return month_number(today.year, today.month)
-        paid_to = bought + self.months_paid
+            return stated or month_number(today.year, today.month)
+        inferred = max(latest, self._implied_month(bought + self.months_paid))
+        if stated is not None and stated < latest:
+            raise InputError(
+                f"This file has dates up to {month_name(latest)}, so it cannot show the account in "
+                f"{month_name(stated)}. Give the month in which it was downloaded.",
+                "as_of_too_early",
+            )
+        if stated is not None and stated > inferred + 1 and (self.status == CURRENT).any():
+            text = (
+                f"This file seems to date from {month_name(inferred)}, not {month_name(stated)}. It lacks any "
+                "payments and defaults since, so the record so far is unreliable. Download it again."
+            )
+            self.warnings.append(Message("as_of_later", text))
+        return stated or inferred
+
+    def _implied_month(self, paid_to: Floats) -> int:
+        """Find the month that most current notes are paid to, or by which all closed ones had shown."""
+        notes = self.notes
         undated = (self.status == CURRENT) & np.isnan(notes.last_paid) & np.isnan(notes.age) & (paid_to > 0)
         implied = [np.quantile(paid_to[undated], 0.6, method="lower")] if undated.any() else []
         if not (self.status <= LATE).any():
             implied = (paid_to + self.lag * (self.status == DEFAULTED)).tolist()
-        return int(np.fmax.reduce([latest, *implied, np.fmax.reduce(notes.seen)]))
+        return int(np.fmax.reduce([0, *implied, np.fmax.reduce(notes.seen)]))

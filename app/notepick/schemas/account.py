@@ -21,7 +21,7 @@ class AccountOptions(Options):
     platform: str | None = Field(default=None, description="By default known from the field names.")
     as_of: str | None = Field(
         default=None,
-        pattern=r"^[0-9]{4}-(0?[1-9]|1[0-2])$",
+        pattern=r"^(19|20)[0-9]{2}-(0?[1-9]|1[0-2])$",
         description="The month of the file's statuses, such as 2017-01. By default it is inferred.",
     )
     discount_rate: float | None = Field(
