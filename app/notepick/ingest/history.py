@@ -106,7 +106,9 @@ def read_history(
         Source(name=f.name, as_of=month_name(f.as_of), used=count, left_out=dict(+f.left_out), notes=f.notes)
         for f, count in zip(files, used, strict=True)
     ]
-    columns = {name: table[name].to_numpy()[kept] for name in ("issued", "as_of", *Outcomes._fields)}
+    columns = {
+        name: table[name].to_numpy()[kept] for name in ("issued", "as_of", "days_late", *Outcomes._fields)
+    }
     del table
     loans = _gather(files, kept)
     loans[platform.roles["listed"]][:] = columns["issued"]
@@ -148,6 +150,7 @@ def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFra
             "term": term,
             "issued": payments.issued.astype(int),
             "standing": payments.standing,
+            "days_late": payments.days_late,
             "as_of": file.as_of,
             "filled": joined(np.isfinite(c.numbers).sum(axis=1) for c in chunks)
             + 500 * sum(map(np.isfinite, payments)),

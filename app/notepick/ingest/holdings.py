@@ -227,8 +227,8 @@ class _Timeline:
             )
         if stated is not None and stated > inferred + 1 and (self.status == CURRENT).any():
             text = (
-                f"This file seems to date from {month_name(inferred)}, not {month_name(stated)}. It lacks any "
-                "payments and defaults since, so the record so far is unreliable. Download it again."
+                f"This file seems to date from {month_name(inferred)}, not {month_name(stated)}. It lacks "
+                "any payments and defaults since, so the record so far is unreliable. Download it again."
             )
             self.warnings.append(Message("as_of_later", text))
         return stated or inferred

@@ -41,6 +41,7 @@ class History:
     received: Floats  # all that the borrower paid before any charge-off, gross of fees; NaN if unknown
     recovered: Floats  # after a charge-off, net of collection fees; NaN if unknown
     sources: tuple[Source, ...] = ()
+    days_late: Floats | None = None  # at `as_of`; NaN if unknown
 
     def __len__(self) -> int:
         return len(self.loans)
@@ -68,6 +69,7 @@ class History:
             received=np.where(ended, past.received, np.nan),
             recovered=np.where(ended & current, past.recovered, np.nan),
             sources=(),
+            days_late=None if past.days_late is None else np.where(current, past.days_late, np.nan),
         )
 
     def realised_flows(self, fee: Fee) -> Floats:

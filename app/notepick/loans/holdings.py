@@ -21,6 +21,7 @@ FILE, RECORDED_LISTING, GRADE = range(len(BASES))
 
 DELINQUENCY_BUCKETS = ("1-15", "16-30", "31-120", "over 120")
 BUCKET_ENDS = (15, 30, 120)  # in days late
+TYPICAL_DAYS_LATE = (8, 23, 75, 135)
 
 ROLL_RATES = (0.25, 0.53, 0.78, 0.93)
 """The chance that a loan in each bucket never pays again, where no history shows it.

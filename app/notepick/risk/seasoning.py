@@ -11,15 +11,12 @@ import numpy as np
 
 from notepick.loans.cashflows import Outcomes
 from notepick.loans.columns import Loans
-from notepick.loans.holdings import LATE, ROLL_RATES, Holdings, instalments_left
+from notepick.loans.holdings import LATE, ROLL_RATES, TYPICAL_DAYS_LATE, Holdings, instalments_left
 from notepick.numeric import Ints
 from notepick.risk.factors import Pool
 from notepick.risk.simulation import stressed
 from notepick.schemas.score import Assumptions, ModelName
 from notepick.scoring.scorer import Assessment, Scorer
-
-TYPICAL_DAYS_LATE = (8, 23, 75, 135)
-"""The middle of each delinquency bucket. Roll rates are interpolated between these."""
 
 CURED_HAZARD = 3.0
 """The default hazard of a late loan that pays again, as a multiple of its usual one. An assumption."""
