@@ -94,3 +94,11 @@ def test_files_that_share_too_little_are_refused():
     outcomes = [{name: download(loan)[name] for name in ("term", "loan_status")} for loan in LOANS]
     with pytest.raises(InputError, match="cannot be matched"):
         joined(map(listing, LOANS), outcomes)
+
+
+def test_the_command_trains_on_two_files(notepick, tmp_path):
+    loans = madeup.issued_loans(1500, **SPAN)
+    for name, row in (("listings.csv", listing), ("loans.csv", download)):
+        pd.json_normalize(list(map(row, loans))).to_csv(tmp_path / name, index=False)
+    done = notepick("train", tmp_path / "listings.csv", "--outcomes", tmp_path / "loans.csv")
+    assert "listings.csv + loans.csv: 1,500 loans used" in done.out

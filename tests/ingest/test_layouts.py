@@ -133,6 +133,11 @@ def test_a_file_that_went_through_a_spreadsheet_gives_the_clean_result(saved):
     assert_same_loans(read_listings(SAVED[saved]), read(LOAN_STATS))
 
 
+def test_sums_take_their_decimal_mark_from_other_sums_before_the_rates():
+    table = b"loan_amnt;term;int_rate;revol_bal\n1000;36;9.75%;9,5637\n1000;36;9.75%;4,743\n"
+    assert read_listings(table).loans["revol_bal"].tolist() == [9.5637, 4.743]
+
+
 def test_a_small_percentage_is_not_taken_for_a_fraction():
     listings = read_listings(b"loan_amnt,term,int_rate,revol_util,dti\n" + b"1000,36,9.5,0.8,1.2\n" * 30)
     assert (listings.loans["revol_util"][0], listings.loans["dti"][0], listings.warnings) == (0.8, 1.2, [])

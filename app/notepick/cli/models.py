@@ -114,6 +114,8 @@ def print_sources(sources: list[Source]) -> None:
         say(f"{source.name}: {source.used:,} loans used, with statuses as of {source.as_of}.")
         for reason, rows in source.left_out.items():
             say(f"  {rows:,} left out: {reason}")
+        for sentence in source.notes:
+            say(f"  {sentence}")
 
 
 def print_validation(report: ValidationReport) -> None:

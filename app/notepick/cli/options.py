@@ -66,6 +66,9 @@ Beta = Annotated[float | None, Option(help="The weight of a default against a re
 Precision = Annotated[float | None, share("The share of chosen loans to be repaid, such as 0.95 or 95%.")]
 Extrapolate = Annotated[bool, Option("--extrapolate", help="Accept terms that the version never saw.")]
 AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="The statuses' month; by default inferred.")]
+Outcomes = Annotated[
+    list[Path] | None, file_option("Loans or notes to join to HISTORY, if that holds listings.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same results.")]
 Promote = Annotated[bool, Option("--promote", help="Make the version active at once.")]
 

@@ -45,6 +45,7 @@ def backtest(
     starting_sum: Annotated[float | None, options.money("Of the account; by default the budget.")] = None,
     deposit: Annotated[float | None, options.money("Into the account, each later month.")] = None,
     seed: options.Seed = _DEFAULT.seed,
+    outcomes: options.Outcomes = None,
     as_of: options.AsOf = None,
     platform: options.PlatformName = None,
     output_format: options.Format = "table",
@@ -68,10 +69,10 @@ def backtest(
     chosen = options.checked(
         BacktestOptions, context.params | {"strategy": rules if strategy or rules else None}
     )
-    options.check_output("--report", report, [*history, strategy])
+    options.check_output("--report", report, [*history, *(outcomes or ()), strategy])
     with progress_bars() as progress:
         loans = read_files(
-            history, platform or rules.get("platform"), as_of, progress, options.known_platforms()
+            history, platform or rules.get("platform"), as_of, progress, options.known_platforms(), outcomes
         )
         tested = backtest_history(read_settings(), loans, chosen, progress)
     {"table": _print_tables, "json": print_json, "csv": _print_rows}[output_format](tested)
@@ -109,6 +110,7 @@ def evaluate(
     version: options.VersionName = None,
     against: Annotated[str | None, Option(metavar="VERSION", help="By default the active one.")] = None,
     model: options.Model = "blend",
+    outcomes: options.Outcomes = None,
     as_of: options.AsOf = None,
     platform: options.PlatformName = None,
     output_format: options.TableOrJson = "table",
@@ -119,7 +121,7 @@ def evaluate(
     with options.opened_service() as service, progress_bars() as progress:
         evaluation = evaluate_version(
             service,
-            read_files(history, platform, as_of, progress, service.scorers.platforms),
+            read_files(history, platform, as_of, progress, service.scorers.platforms, outcomes),
             version,
             model,
             against,

@@ -16,6 +16,7 @@ from notepick.errors import InputError, UnavailableError
 
 def train(
     history: options.HistoryFiles,
+    outcomes: options.Outcomes = None,
     as_of: options.AsOf = None,
     promote: options.Promote = False,
     holdout: Annotated[
@@ -34,11 +35,11 @@ def train(
 
     if output and promote:
         raise InputError("--output stores nothing, so there is nothing for --promote to promote.")
-    options.check_output("--output", output, history)
+    options.check_output("--output", output, [*history, *(outcomes or ())])
     # The database is opened first, so that a wrong address does not cost a training run.
     with nullcontext() if output and not holdout else options.opened_service() as service:
         with progress_bars() as progress:
-            loans = read_files(history, platform, as_of, progress, options.known_platforms())
+            loans = read_files(history, platform, as_of, progress, options.known_platforms(), outcomes)
             if service and holdout:
                 bundle, evaluation = train_with_holdout(service, loans, holdout, seed, progress)
             else:

@@ -142,13 +142,14 @@ def _map_distinct(column: Any, function: Callable[[list[Any]], list[Any]], dtype
 
 
 def _infer_notation(frame: pd.DataFrame, mapping: ColumnMapping) -> Notation:
-    """Complete what the platform does not state. Sums of money are asked only if the rates do not tell."""
+    """Complete what the platform does not state. Only sums need the mark, so they are asked first."""
     cells: dict[str, list[str]] = defaultdict(list)
     for column, field in zip(mapping.columns, mapping.fields, strict=True):
         if (kind := "month" if field.kind == "month" else field.unit) in _TELLING_ROWS:
             distinct = frame.iloc[:, column].array[: _TELLING_ROWS[kind]].unique()
             cells[kind] += [cell[:100] for cell in distinct.to_numpy(object) if isinstance(cell, str)]
     mark, day_first, currency = mapping.schema.platform.notation
-    shares = cells["percent"] + cells["fraction"]
-    mark = mark or infer_decimal_mark(shares) or infer_decimal_mark(shares + cells["dollars"])
+    mark = (
+        mark or infer_decimal_mark(cells["money"]) or infer_decimal_mark(cells["percent"] + cells["fraction"])
+    )
     return Notation(mark, infer_day_first(cells["month"]) if day_first is None else day_first, currency)

@@ -31,14 +31,15 @@ def read_files(
     as_of: str | None,
     progress: Progress,
     platforms: Mapping[str, Platform],
+    outcomes: Sequence[Path] | None = None,
 ) -> History:
     """Read histories. A category whose definition lists no labels takes those that the files have."""
     month = None if as_of is None else parse_month(as_of)
-    history = read_history(paths, platform, month, progress, platforms)
+    history = read_history(paths, platform, month, progress, platforms, outcomes or ())
     if (text := history.loans.layout.definition) and (columns := open_categories(read_definition(text))):
         completed = with_labels(text, common_labels(paths, columns))
         if completed != text:
-            return read_history(paths, added_platform(completed), month, progress, platforms)
+            return read_history(paths, added_platform(completed), month, progress, platforms, outcomes or ())
     return history
 
 
