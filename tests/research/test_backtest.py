@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,6 @@ from notepick.schemas.research import BacktestOptions
 from tests import madeup
 from tests.madeup import with_fields
 from tests.research.backtesting import decisions, find, true_cash, true_return
-from tests.servers import run_cli
 
 SPAN = {"seed": 5, "first": "2008-07", "last": "2011-06", "as_of": "2017-06"}
 OPTIONS = BacktestOptions(start="2011-01", end="2011-06", retrain_months=6, precision=0.88)
@@ -185,12 +185,10 @@ def test_a_loss_and_an_unfilled_budget_are_stated(tested):
     ("column", "value", "reason"),
     [
         ("status", RUNNING, "unfinished"),
-        ("received", np.nan, "missing"),
-        ("recovered", np.nan, "missing"),
         ("as_of", parse_month("2013-12"), "term had not ended"),
     ],
 )
-def test_one_loan_without_a_full_record_takes_its_whole_cohort_out(finished, column, value, reason):
+def test_one_loan_without_an_outcome_takes_its_whole_cohort_out(finished, column, value, reason):
     first, *others = cohorts(finished, OPTIONS)[0]
     spoilt = replace(finished, **{column: getattr(finished, column).copy()})
     getattr(spoilt, column)[first.rows[0]] = value
@@ -233,7 +231,10 @@ def test_the_interval_holds_the_truth_about_95_times_in_100(months):
     assert 0.92 < np.mean([low < 0 < high for low, high in spans]) < 0.97
 
 
-def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(path, tested, home, tmp_path):
+def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(
+    path, tested, home, tmp_path, notepick
+):
+    shutil.copytree(home, tmp_path / "home")
     command = [
         "backtest",
         path,
@@ -251,11 +252,11 @@ def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(p
     def pick(rows):
         return next(row for row in rows if (str(row["term"]), row["strategy"]) == ("60", "max_return"))
 
-    response = json.loads(run_cli(home, *command, "--format", "json").stdout)
+    response = json.loads(notepick(*command, "--format", "json").out)
     assert pick(response["results"])["annual_return"] == pytest.approx(expected)
-    rows = csv.DictReader(io.StringIO(run_cli(home, *command, "--format", "csv").stdout))
+    rows = csv.DictReader(io.StringIO(notepick(*command, "--format", "csv").out))
     assert float(pick(rows)["annual_return"]) == pytest.approx(expected)
-    assert f"max_return earned {expected:.1%}" in run_cli(home, *command, "--report", report).stdout
+    assert f"max_return earned {expected:.1%}" in notepick(*command, "--report", report).out
 
     page = report.read_text(encoding="utf-8")
     assert f"<td>{expected:.1%}</td>" in page
@@ -264,11 +265,11 @@ def test_the_command_gives_the_same_figures_in_each_format_and_a_closed_report(p
     assert not any(text in page for text in ("<script", "<link", "src=", 'href="http'))
 
 
-def test_a_report_that_cannot_be_written_is_refused_before_the_work(path, tmp_path):
+def test_a_report_that_cannot_be_written_is_refused_before_the_work(path, tmp_path, notepick):
     for report, message in ((tmp_path / "absent" / "r.html", "no folder"), (path, "overwrite")):
-        done = run_cli(tmp_path, "backtest", path, "--report", report, check=False)
-        assert (done.returncode, done.stdout) == (1, "")
-        assert message in done.stderr
+        done = notepick("backtest", path, "--report", report, status=1)
+        assert done.out == ""
+        assert message in done.err
 
 
 def test_2011s_baselines_and_no_sign_of_a_leak(real_data):

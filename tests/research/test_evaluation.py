@@ -18,7 +18,6 @@ from notepick.training.pipeline import train
 from tests import madeup
 from tests.madeup import with_fields
 from tests.research.backtesting import true_return
-from tests.servers import run_cli
 
 TODAY = date(2020, 1, 1)
 NEWER = {"seed": 7, "first": "2012-07", "last": "2014-12", "as_of": "2021-01"}
@@ -161,12 +160,14 @@ def test_a_holdout_that_could_show_nothing_is_refused(newer):
         split_holdout(newer.known_at(parse_month("2015-01")), 5)
 
 
-def test_training_with_a_holdout_reports_on_the_newest_months_beside_the_active_version(good, tmp_path):
+def test_training_with_a_holdout_reports_on_the_newest_months_beside_the_active_version(
+    good, tmp_path, notepick
+):
     path = tmp_path / "loans.csv"
     path.write_bytes(madeup.history_csv(2000, **NEWER))
     (tmp_path / "bundle").write_bytes(dumps(good.bundle))
-    run_cli(tmp_path, "models", "import", tmp_path / "bundle", "--promote")
-    printed = run_cli(tmp_path, "train", path, "--holdout", 12, "--output", tmp_path / "new").stdout
+    notepick("models", "import", tmp_path / "bundle", "--promote")
+    printed = notepick("train", path, "--holdout", 12, "--output", tmp_path / "new").out
     assert loads((tmp_path / "new").read_bytes()).evidence.issued_through == "2013-12"
     for text in (
         "issued from 2014-01 to 2014-12",
@@ -176,15 +177,15 @@ def test_training_with_a_holdout_reports_on_the_newest_months_beside_the_active_
         assert text in printed
 
 
-def test_the_command_compares_a_stored_version_with_the_active_one(path, good, poor, tmp_path):
+def test_the_command_compares_a_stored_version_with_the_active_one(path, good, poor, tmp_path, notepick):
     for scorer, flags in ((poor, ["--promote"]), (good, [])):
         (tmp_path / "bundle").write_bytes(dumps(scorer.bundle))
-        run_cli(tmp_path, "models", "import", tmp_path / "bundle", *flags)
+        notepick("models", "import", tmp_path / "bundle", *flags)
     command = ["evaluate", path, "--version", good.bundle.version]
 
-    response = json.loads(run_cli(tmp_path, *command, "--format", "json").stdout)
+    response = json.loads(notepick(*command, "--format", "json").out)
     assert [(one["version"], one["active"]) for one in response["versions"]] == [
         (good.bundle.version, False),
         (poor.bundle.version, True),
     ]
-    assert f"notepick models promote {good.bundle.version}" in run_cli(tmp_path, *command).stdout
+    assert f"notepick models promote {good.bundle.version}" in notepick(*command).out

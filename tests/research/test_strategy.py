@@ -19,7 +19,6 @@ from notepick.research.backtest.walk_forward import scorer_at
 from notepick.schemas.research import BacktestOptions
 from tests import madeup
 from tests.research.backtesting import find, true_cash
-from tests.servers import run_cli
 
 SPAN = {"seed": 5, "first": "2008-07", "last": "2011-12", "as_of": "2018-06"}
 PERIOD = {"start": "2011-01", "end": "2011-12", "retrain_months": 12}
@@ -74,11 +73,11 @@ def truth():
 
 
 def test_the_picks_are_the_portfolio_commands_from_that_months_listings(
-    tested, finished, truth, home, tmp_path
+    tested, finished, truth, home, tmp_path, notepick
 ):
     scorer = scorer_at(finished, parse_month("2011-01"), tested.options, Cache(home / "backtests", finished))
     (tmp_path / "model").write_bytes(dumps(scorer.bundle))
-    run_cli(tmp_path, "models", "import", tmp_path / "model", "--promote")
+    notepick("models", "import", tmp_path / "model", "--promote")
     for month in ("2011-01", "2011-09"):
         loans = [loan for loan in truth.values() if loan.issued == parse_month(month)]
         listings = [madeup.api_listing(loan) | {"fundedAmount": 0} for loan in loans]
@@ -91,9 +90,7 @@ def test_the_picks_are_the_portfolio_commands_from_that_months_listings(
             "--format",
             "json",
         )
-        served = {
-            row["id"]: row["amount"] for row in json.loads(run_cli(tmp_path, *command).stdout)["allocations"]
-        }
+        served = {row["id"]: row["amount"] for row in json.loads(notepick(*command).out)["allocations"]}
         assert len(served) >= 15
         assert {pick.id: pick.amount for pick in tested.picks if pick.month == month} == served
 
@@ -275,8 +272,10 @@ def test_a_strategy_that_cannot_be_tested_is_refused(again, strategy, options, m
         again(strategy, **options)
 
 
-def test_the_command_takes_the_file_lets_flags_override_it_and_plots_the_account(tested, home, tmp_path):
-    shutil.copytree(home / "backtests", tmp_path / "backtests")
+def test_the_command_takes_the_file_lets_flags_override_it_and_plots_the_account(
+    tested, home, tmp_path, notepick
+):
+    shutil.copytree(home / "backtests", tmp_path / "home/backtests")
     command = [
         "backtest",
         home / "history.csv",
@@ -289,18 +288,18 @@ def test_the_command_takes_the_file_lets_flags_override_it_and_plots_the_account
     ]
     command += ["--strategy", home / "mine.toml"]
     flags = ["--budget", "$200", "--filter", "term=36", "--format", "json"]
-    response = json.loads(run_cli(tmp_path, *command, *flags).stdout)
+    response = json.loads(notepick(*command, *flags).out)
     assert set(response["options"]["strategy"]["filters"]) == {"dti", "term"}
     assert [(row["term"], row["notes"]) for row in response["results"] if row["strategy"] == "yours"] == [
         (36, 96),
         (60, 0),
     ]
 
-    printed = run_cli(
-        tmp_path, *command, "--starting-sum", 2000, "--deposit", DEPOSIT, "--report", tmp_path / "r.html"
+    printed = notepick(
+        *command, "--starting-sum", 2000, "--deposit", DEPOSIT, "--report", tmp_path / "r.html"
     )
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     for text in ("2 strategies have been tried", f"${tested.accounts[0].withdrawn:,.2f}"):
-        assert text in printed.stdout
+        assert text in printed.out
         assert text in page
     assert page.count("<svg") == 5

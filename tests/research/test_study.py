@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from datetime import date
 from itertools import product
@@ -31,11 +29,6 @@ def quiet(step, done, total):
     pass
 
 
-def notepick(*arguments):
-    command = [sys.executable, "-W", "error", "-m", "notepick", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
 def saved(folder, *arguments, **options):
     path = folder / "history.csv"
     path.write_bytes(madeup.history_csv(*arguments, **options))
@@ -58,11 +51,10 @@ def prepared(history):
     return classifiers.Study(*encode(training, held), held.loans.annual_rate, 0)
 
 
-def test_the_command_writes_every_experiment_in_one_page(tmp_path):
+def test_the_command_writes_every_experiment_in_one_page(tmp_path, notepick):
     report = tmp_path / "study.html"
     result = notepick("study", saved(tmp_path, 2200), "--report", report)
-    assert result.returncode == 0, result.stderr
-    assert all(step in result.stderr for step in EXPERIMENTS)
+    assert all(step in result.err for step in EXPERIMENTS)
     page = report.read_text(encoding="utf-8")
     assert page.count("<h2>") == len(EXPERIMENTS) + 1
     assert set(re.findall(r"s table (\d)", page)) >= set("12346789")
@@ -70,13 +62,12 @@ def test_the_command_writes_every_experiment_in_one_page(tmp_path):
     assert not re.search(r"\bnan\b", re.sub(r"<svg.*?</svg>", "", page, flags=re.DOTALL))
 
 
-def test_a_report_that_cannot_be_kept_is_refused_before_any_work(tmp_path):
+def test_a_report_that_cannot_be_kept_is_refused_before_any_work(tmp_path, notepick):
     path = saved(tmp_path, 10)
     before = path.read_bytes()
     for report, cause in ((tmp_path / "no" / "study.html", "no folder"), (path, "overwrite")):
-        result = notepick("study", path, "--report", report)
-        assert result.returncode == 1
-        assert cause in result.stderr
+        result = notepick("study", path, "--report", report, status=1)
+        assert cause in result.err
     assert path.read_bytes() == before
 
 

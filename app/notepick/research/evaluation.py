@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from notepick.errors import InputError
+from notepick.ingest import assume_payments
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name, parse_month
 from notepick.numeric import Bools, Floats
@@ -86,9 +87,10 @@ def evaluate(
         newer, left_out = _out_of_time(history, scorers)
     grade_aucs = _jackknifed_auc(newer.loans.role("sub_grade"), newer)
     active_version = active.bundle.version if active else None
+    paid, assumptions = assume_payments(newer)
     measured = [
         _measure(newer, own, model, grade_aucs, own.bundle.version == active_version, returns)
-        for own, returns in zip(scorers, _realised_returns(newer, scorers, model), strict=True)
+        for own, returns in zip(scorers, _realised_returns(paid, scorers, model), strict=True)
     ]
     versions, comparison = (
         [own.result for own in measured],
@@ -100,8 +102,8 @@ def evaluate(
             "undecided",
             ["No version is active for this platform, so there is none to compare with."],
         )
-    if not versions[0].returns:
-        findings.append("No month of these loans has run its full course, so no realised return is given.")
+    unended = "No month of these loans has run its full course, so no realised return is given."
+    findings += assumptions if versions[0].returns else [unended]
     return Evaluation(
         platform=scorer.bundle.platform,
         model=model,

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
+from notepick.account.performance import money_weighted_return
 from notepick.loans.cashflows import RECOVERY_DELAY, scheduled_balance
 from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, History
+from notepick.loans.holdings import CURRENT, FILE, LATE, Holdings
 from notepick.loans.months import month_name
 from notepick.numeric import Floats, Ints
-from notepick.portfolio.holdings import Held
 from notepick.schemas.research import AccountResult, Purchase, Strategy, WorstYear
 
 SMALLEST_SHARE_OF_PEAK = 0.1
@@ -38,11 +38,35 @@ class Account:
         self.late[now:then] += amounts @ late
         self.late_notes[now:then] += np.count_nonzero(late, axis=0)
 
-    def held(self, month: int) -> Held:
-        """List the notes as their owner would see them in a month: a late one is still held."""
+    def holdings(self, month: int) -> Holdings:
+        """List the outstanding notes as their owner would see them in a month."""
         current, late = self._principal(self.rows, month - self._history.issued[self.rows])
-        outstanding = self.amounts * (current + late)
-        return Held.of(self._history.loans.take(self.rows[outstanding > 0]), outstanding[outstanding > 0])
+        held = current + late > 0
+        notes, amounts, unknown = (
+            self._history.take(self.rows[held]),
+            self.amounts[held],
+            np.full(held.sum(), np.nan),
+        )
+        paid_to = np.minimum(month, notes.issued + notes.end_age - 1)
+        return Holdings(
+            ids=list(map(str, self.rows[held])),
+            rows=self.rows[held],
+            loans=notes.loans,
+            as_of=month,
+            status=np.where(paid_to < month, LATE, CURRENT),
+            days_late=np.maximum(30.0 * (month - paid_to) - 15, 0),
+            issued=notes.issued,
+            bought=notes.issued,
+            paid_to=paid_to,
+            invested=amounts,
+            price=amounts,
+            principal=amounts * (current + late)[held],
+            received=unknown,
+            fees=unknown,
+            proceeds=unknown,
+            basis=np.full(len(notes), FILE),
+            recorded_pd=unknown,
+        )
 
     def _principal(self, rows: Ints, age: Ints) -> tuple[Floats, Floats]:
         """The share of a loan that is owed at an age: while it pays, and from then until its charge-off."""
@@ -96,13 +120,6 @@ def run_account(
         months=frame.to_dict("records"),
         purchases=purchases(history, account.rows[listed], account.amounts[listed]),
     )
-
-
-def money_weighted_return(cash: Floats) -> float:
-    """Compute the yearly IRR of deposits that are followed by withdrawals."""
-    if not (cash > 0).any():
-        return -1.0
-    return float(brentq(lambda factor: np.polyval(np.trim_zeros(cash)[::-1], factor), 0, 10) ** -12 - 1)
 
 
 def purchases(history: History, rows: Ints, amounts: Floats) -> list[Purchase]:

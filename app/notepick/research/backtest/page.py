@@ -83,7 +83,8 @@ def backtest_page(backtest: Backtest) -> str:
             f"{MDP_OFFERS} sampled loans. For random and mdp each figure is the median of {SEEDS} seeds.\n\n"
             "The intervals resample whole months. They cover luck within this period, not a different "
             "economy. Every issued loan is taken to have been on offer, though the best ones sell out "
-            "quickly. Taxes are not counted, and idle cash only in an account.",
+            "quickly. Taxes are not counted, and idle cash only in an account."
+            + "".join(f"\n\n{source.name}: {note}" for source in backtest.sources for note in source.notes),
             [Table("Histories", sources)],
         ),
     ]
@@ -109,10 +110,10 @@ def _account_section(backtest: Backtest, summary: list[Table]) -> Section:
     _legend(figure)
     return Section(
         "Your strategy as an account",
-        "Each month the strategy was offered all the account's cash, and the notes held counted toward its "
-        "limits. Idle cash earned nothing. equal_weight spread its cash over every loan. After the last "
-        "month tested, the grey line, cash was taken out as it came. A note counts for nothing from its "
-        "first missed payment, and is late until it is charged off. The yearly return is the IRR of the "
+        "Each month the strategy was offered all the account's cash, with the notes held counted in its "
+        "risk and its limits. Idle cash earned nothing. equal_weight spread its cash over every loan. After "
+        "the last month tested, the grey line, cash was taken out as it came. A note counts for nothing from "
+        "its first missed payment, and is late until it is charged off. The yearly return is the IRR of the "
         "money paid in and taken out.\n\n"
         f"The strategy: {to_json(backtest.options.strategy).decode()}",
         summary,

@@ -1,6 +1,7 @@
 """A history to a back-test."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from notepick.errors import BundleError, InputError, Message
+from notepick.ingest import assume_payments
 from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.progress import Progress
@@ -17,7 +19,7 @@ from notepick.research.backtest.cache import Cache
 from notepick.research.backtest.results import accuracy, forecasts, settle, strategy_results
 from notepick.research.backtest.strategies import STRATEGIES, oracle
 from notepick.research.backtest.summary import findings, omissions
-from notepick.research.backtest.walk_forward import Cohort, cohorts, decide, scorer_at
+from notepick.research.backtest.walk_forward import Cohort, Scorers, cohorts, decide, scorer_at
 from notepick.research.backtest.yours import with_yours
 from notepick.schemas.research import Backtest, BacktestOptions, CohortResult, LeftOut, Strategy
 
@@ -50,18 +52,24 @@ def backtest(
             f"The strategy is for {named}, and these loans are {platform}'s.", code="wrong_platform"
         )
     cache = Cache(cache_folder, history)
+    # Models learn from the history as it was read, since the payments assumed here draw on later loans.
+    scorers = lru_cache(None)(partial(scorer_at, history, options=options, cache=cache))
+    history, assumptions = assume_payments(history)
     # Threads of linear algebra add up in another order, which would tie the last digits to the core count.
     with threadpool_limits(1, user_api="blas"):
         tested = cache.fetch(
             options.model_dump(exclude={"strategy", "starting_sum", "deposit"}),
-            lambda: _test_built_in(history, options, cache, progress).model_dump_json().encode(),
+            lambda: _test_built_in(history, options, scorers, progress).model_dump_json().encode(),
             Backtest.model_validate_json,
         )
         tested.options, tested.sources = options, list(history.sources)
-        return tested if options.strategy is None else with_yours(tested, history, cache, progress)
+        tested.findings += assumptions
+        return tested if options.strategy is None else with_yours(tested, history, scorers, cache, progress)
 
 
-def _test_built_in(history: History, options: BacktestOptions, cache: Cache, progress: Progress) -> Backtest:
+def _test_built_in(
+    history: History, options: BacktestOptions, scorers: Scorers, progress: Progress
+) -> Backtest:
     testable, left_out = cohorts(history, options)
     periods = [list(period) for _, period in groupby(testable, lambda cohort: cohort.trained_at(options))]
     jobs = -1 if len(history) <= MOST_LOANS_IN_PARALLEL else 1
@@ -69,7 +77,7 @@ def _test_built_in(history: History, options: BacktestOptions, cache: Cache, pro
     tested: list[_Tested] = []
     progress("Walking forward", 0, len(periods))
     # The last period has the most to learn from, so it starts first.
-    tasks = (delayed(_test_period)(history, period, options, cache) for period in reversed(periods))
+    tasks = (delayed(_test_period)(history, period, options, scorers) for period in reversed(periods))
     for done, period in enumerate(parallel(tasks), 1):
         tested[:0] = [cohort for cohort in period if isinstance(cohort, _Tested)]
         left_out += [cohort for cohort in period if isinstance(cohort, LeftOut)]
@@ -100,12 +108,12 @@ def _test_built_in(history: History, options: BacktestOptions, cache: Cache, pro
 
 
 def _test_period(
-    history: History, period: Sequence[Cohort], options: BacktestOptions, cache: Cache
+    history: History, period: Sequence[Cohort], options: BacktestOptions, scorers: Scorers
 ) -> list[_Tested | LeftOut]:
     """Test the cohorts that share a model."""
     month = period[0].trained_at(options)
     try:
-        scorer = scorer_at(history, month, options, cache)
+        scorer = scorers(month)
     except BundleError:
         raise
     except InputError as error:

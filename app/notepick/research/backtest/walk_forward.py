@@ -1,6 +1,6 @@
 """Walk forward through a history's cohorts: train on what was known, then choose and forecast."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -31,6 +31,9 @@ MOST_TERMS = 5
 
 EVERY_TERM = 0
 UNSEEN_TERM = Message("unseen_term", "The model had not yet seen this term.")
+
+Scorers = Callable[[int], Scorer]
+"""Gives the model that was trained when a month began."""
 
 
 class Cohort(NamedTuple):
@@ -88,13 +91,11 @@ def cohorts(history: History, options: BacktestOptions) -> tuple[list[Cohort], l
 
 
 def _exclusion(history: History, rows: Ints, ended: bool, options: BacktestOptions) -> Message | None:
-    """A cohort goes whole: the loans that finish first, or whose payments are known, are no fair sample."""
+    """A cohort goes whole: the loans that finish first are no fair sample of the rest."""
     if not ended:
         return Message("term_not_ended", "The term had not ended when the statuses were recorded.")
     if (history.status[rows] == RUNNING).any():
         return Message("unfinished_loans", "Some loans are unfinished.")
-    if np.isnan(history.received[rows] + history.recovered[rows]).any():
-        return Message("payments_missing", "Some loans' payments or recoveries are missing.")
     if round(options.share * len(rows)) == 0:
         return Message("too_few_loans", "There are too few loans for the share to come to one note.")
     return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache as memoised
 from itertools import groupby
 
 import numpy as np
@@ -12,6 +11,7 @@ from notepick.loans.history import History
 from notepick.loans.months import month_name
 from notepick.money import format_money
 from notepick.numeric import Floats, Ints
+from notepick.portfolio.holdings import held_notes
 from notepick.portfolio.selection import Selection, select
 from notepick.progress import Progress
 from notepick.research.backtest.account import Account, purchases, run_account
@@ -22,10 +22,10 @@ from notepick.research.backtest.summary import your_findings
 from notepick.research.backtest.walk_forward import (
     Cohort,
     Decision,
+    Scorers,
     as_listed,
     cohorts,
     quantiles,
-    scorer_at,
     shuffled,
 )
 from notepick.schemas.portfolio import PortfolioOptions
@@ -56,11 +56,9 @@ class Release:
         return select(self.loans, self.scorer, self.options, assessment=self.assessment)
 
     def reinvest(self, cash: float, account: Account) -> Floats:
-        """Spend an account's cash, with its notes counted toward the limits."""
-        options, held = (
-            self.options.model_copy(update={"budget": min(cash, MAX_BUDGET)}),
-            account.held(self.month),
-        )
+        """Spend an account's cash, as a portfolio does that is given its holdings."""
+        options = self.options.model_copy(update={"budget": min(cash, MAX_BUDGET)})
+        held = held_notes(account.holdings(self.month), self.scorer, options)
         return select(self.loans, self.scorer, options, held, assessment=self.assessment).amounts
 
     def spread(self, cash: float, _: Account) -> Floats:
@@ -70,11 +68,13 @@ class Release:
         return np.asarray(np.minimum(amounts, self.loans.role("amount")))
 
 
-def with_yours(tested: Backtest, history: History, cache: Cache, progress: Progress) -> Backtest:
+def with_yours(
+    tested: Backtest, history: History, scorers: Scorers, cache: Cache, progress: Progress
+) -> Backtest:
     """Add the strategy in the options to a back-test of the built-in ones."""
     options = tested.options
     progress(_STEP, 0, 2)
-    releases = list(_releases(tested, history, cache))
+    releases = list(_releases(tested, history, scorers))
     orders = [(release, release.select()) for release in releases]
     decisions = [decision for order in orders for decision in _decisions(*order)]
     ledger = settle(history, decisions)
@@ -102,7 +102,7 @@ def with_yours(tested: Backtest, history: History, cache: Cache, progress: Progr
     return tested
 
 
-def _releases(tested: Backtest, history: History, cache: Cache) -> Iterator[Release]:
+def _releases(tested: Backtest, history: History, scorers: Scorers) -> Iterator[Release]:
     """Offer each month's loans of every term together, less the cohorts that could not be tested."""
     options, keys = tested.options, {(cohort.month, cohort.term) for cohort in tested.cohorts}
     kept = [
@@ -110,7 +110,6 @@ def _releases(tested: Backtest, history: History, cache: Cache) -> Iterator[Rele
         for cohort in cohorts(history, options)[0]
         if (month_name(cohort.month), cohort.term or None) in keys
     ]
-    scorers = memoised(lambda month: scorer_at(history, month, options, cache))
     for _, group in groupby(kept, lambda cohort: cohort.month):
         own = list(group)
         rows, scorer = np.concatenate([cohort.rows for cohort in own]), scorers(own[0].trained_at(options))
