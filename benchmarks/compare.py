@@ -58,6 +58,7 @@ def serving_rows(runs, cases):
 
 def numeric_rows(rounds):
     command = [sys.executable, "-m", "benchmarks.numerics", programs("numerics") / "python"]
+    command += ["--released", programs("released") / "notepick"]
     for one in json.loads(subprocess.check_output([*command, "--rounds", str(rounds)], cwd=ROOT))["results"]:
         peer = NUMERIC_PEERS.get(one["peer"], one["peer"])
         yield row(one["work"], "ms", one["notepick_ms"], peer, one["peer_ms"], one["target"])

@@ -1,13 +1,14 @@
 """Time the optimiser, the Monte Carlo and a whole portfolio request against their peers, and print JSON.
 
-    python -m benchmarks.numerics PEER_PYTHON
+    python -m benchmarks.numerics PEER_PYTHON [--released NOTEPICK] [--parts PART...]
 
 PEER_PYTHON belongs to an environment with cvxpy, skfolio, scikit-learn and pandas. Each side runs on one
 thread, in turn, and the figures are medians of processor time over interleaved rounds. Answers that disagree
-stop the run.
+stop the run. NOTEPICK is the first release's command: with it, both servers are sent 100,000 listings.
 """
 
 import argparse
+import gzip
 import json
 import os
 import subprocess
@@ -20,7 +21,9 @@ from statistics import median
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.servers import Notepick, Released
 from notepick.ingest import read_history, read_listings
+from notepick.platforms.fields import STATES
 from notepick.portfolio.constraints import Constraints
 from notepick.portfolio.optimiser import Optimiser
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
@@ -33,6 +36,11 @@ from tests import madeup
 
 BUDGET, NOTES, NOTES_PER_LOAN = 5000, 200, 5
 HISTORY = 20_000
+PARTS = ("optimiser", "simulation", "request", "large")
+
+LOOSE = {"grade": 0.3, "term": 0.6, "addr_state": 0.1, "purpose": 0.4, "home_ownership": 0.5}
+TIGHT = {"grade": 0.15, "term": 0.5, "addr_state": 0.02, "purpose": 0.15, "home_ownership": 0.34}
+LARGE_CASES = [(10_000, "loose", LOOSE), (100_000_000, "loose", LOOSE), (50_000_000, "tight", TIGHT)]
 
 
 class Bench:
@@ -57,17 +65,9 @@ class Bench:
                 taken, theirs = json.loads(self.peer.stdout.readline())
                 seconds[name].append(taken)
                 gaps[name] = gaps.get(name) or agreement(answer, theirs)
-        ms = {name: 1000 * median(times[1:]) for name, times in seconds.items()}
+        taken = {name: median(times[1:]) for name, times in seconds.items()}
         return [
-            {
-                "work": work,
-                "peer": name,
-                "notepick_ms": round(ms["notepick"], 2),
-                "peer_ms": round(ms[name], 2),
-                "speedup": round(ms[name] / ms["notepick"], 1),
-                "target": target,
-                "differences": gaps[name],
-            }
+            result(work, name, taken["notepick"], taken[name], target, gaps[name])
             for name, target in targets.items()
         ]
 
@@ -173,6 +173,45 @@ class Bench:
         }
 
 
+def large_request(released_command, folder):
+    """Each version serves its own starter, so their picks differ. Both must invest about as much."""
+    rows = madeup.listings(100_000, seed=4)["loans"]
+    sizes = 1 / np.arange(1, 52)  # a few large states and many small ones
+    states = np.random.default_rng(0).choice(STATES[:51], len(rows), p=sizes / sizes.sum())
+    listings = madeup.to_csv([row | {"addrState": state} for row, state in zip(rows, states, strict=True)])
+    files = {"listings": gzip.compress(listings, 1)}
+    with Notepick(folder) as ours, Released(folder) as released:
+        released.command = lambda: [released_command, "serve", "--port", released.port]
+        for server in (ours, released):
+            server.start(madeup.listings(1), NOTEPICK_MAX_BODY_MB="128")
+        for budget, kind, limits in LARGE_CASES:
+            options = {"options": json.dumps({"budget": budget, "limits": limits, "frontier": True})}
+            seconds, answers = {}, {}
+            for server in (ours, released):  # once each, as the release can take minutes
+                start = server.processor_seconds()
+                response = server.http.post("/v1/portfolio", files=files, data=options, timeout=600)
+                seconds[server] = server.processor_seconds() - start
+                answers[server] = response.raise_for_status().json()
+            differences = within(
+                invested=(answers[ours]["invested"], answers[released]["invested"], 0.02 * budget),
+                frontier_points=(len(answers[ours]["frontier"]), len(answers[released]["frontier"]), 3),
+            )
+            work = f"100,000 listings, five {kind} limits, the frontier, ${budget:,}"
+            yield result(work, "the first release", seconds[ours], seconds[released], 4, differences)
+
+
+def result(work, peer, our_seconds, their_seconds, target, differences):
+    return {
+        "work": work,
+        "peer": peer,
+        "notepick_ms": round(1000 * our_seconds, 2),
+        "peer_ms": round(1000 * their_seconds, 2),
+        "speedup": round(their_seconds / our_seconds, 1),
+        "target": target,
+        "differences": differences,
+    }
+
+
 def within(**pairs):
     """Each is (Notepick's figure, the peer's, the most by which they may differ)."""
     for name, (ours, theirs, tolerance) in pairs.items():
@@ -185,6 +224,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("peer_python")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--released", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     command = [arguments.peer_python, Path(__file__).with_name("numerics_peers.py")]
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
@@ -194,13 +235,21 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         threadpool_limits(1),
     ):
-        bench = Bench(peer, Path(folder), arguments.rounds)
-        rows = [
-            *bench.max_sharpe(2000, {"cvxpy": 3, "skfolio": 50}),
-            *bench.max_sharpe(20_000, {"cvxpy": 3}),
-            *bench.monte_carlo(),
-            *bench.whole_request(),
-        ]
+        parts, rows = set(arguments.parts), []
+        bench = Bench(peer, Path(folder), arguments.rounds) if parts - {"large"} else None
+        if "optimiser" in parts:
+            rows += bench.max_sharpe(2000, {"cvxpy": 3, "skfolio": 50}) + bench.max_sharpe(
+                20_000, {"cvxpy": 3}
+            )
+        if "simulation" in parts:
+            rows += bench.monte_carlo()
+        if "request" in parts:
+            rows += bench.whole_request()
+        if "large" in parts and arguments.released:
+            rows += large_request(
+                arguments.released.absolute(),
+                Path(folder),
+            )
     print(json.dumps({"results": rows}, indent=2, ensure_ascii=False))
 
 

@@ -86,6 +86,7 @@ def test_the_continuous_sharpe_ratio_matches_cvxpy(seed):
     moments = profitable_moments(count, seed)
     optimiser = Optimiser(moments, random_constraints(count, total, most, seed, fields=seed % 4))
     constraints, weights = optimiser.problem.constraints, relaxed_weights(optimiser)
+    constraints = constraints._replace(total=optimiser.problem.least)
 
     y, scale = cp.Variable(count, nonneg=True), cp.Variable()
     clusters = np.linalg.cholesky(moments.cluster_covariance)[moments.cluster]
@@ -268,3 +269,18 @@ def test_a_checkpoint_that_raises_stops_the_search():
 
     with pytest.raises(TimeoutError):
         Optimiser(profitable_moments(100), unlimited(100, 40, 1), checkpoint=checkpoint).frontier()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_order_is_within_a_thousandth_of_what_tight_limits_allow(seed):
+    moments, constraints = (
+        profitable_moments(1500, seed),
+        random_constraints(1500, 40_000, 40, seed, fields=4),
+    )
+    notes = cp.Variable(1500, bounds=[0, constraints.caps])
+    rules = [members(constraints) @ notes <= constraints.limits, cp.sum(notes) <= constraints.total]
+    most = cp.Problem(cp.Maximize(cp.sum(notes)), rules).solve(cp.HIGHS)
+    optimiser = Optimiser(moments, constraints)
+    for order in (optimiser.max_sharpe(), *optimiser.frontier()):
+        assert fits(constraints, order)
+        assert 0.999 * most <= order.sum() < constraints.total

@@ -139,6 +139,18 @@ def test_equal_weighting_is_the_same_dollars_in_every_listing(scorer, rows):
     assert (equal.loans, equal.sharpe, equal.simulation) == (300, alike.sharpe, alike.simulation)
 
 
+def test_equal_weighting_of_a_large_release_is_simulated_on_a_fair_sample(scorer, monkeypatch):
+    rows = madeup.listings(3000)["loans"]
+    whole = build(scorer, rows, paths=1000).equal_weight
+    monkeypatch.setattr("notepick.portfolio.responses.COMPARISON_LOANS", 1000)
+    sampled = build(scorer, rows, paths=1000).equal_weight
+    assert (sampled.loans, sampled.expected_return) == (whole.loans, pytest.approx(whole.expected_return))
+    assert sampled.simulation.expected_return == pytest.approx(whole.expected_return, abs=3e-4)
+    assert sampled.simulation.standard_deviation == pytest.approx(
+        whole.simulation.standard_deviation, rel=0.1
+    )
+
+
 def test_each_objective_wins_on_its_own_measure_and_the_frontier_joins_them(scorer, rows):
     steady = build(scorer, rows, budget=2000, frontier=True)
     bold = build(scorer, rows, budget=2000, objective="max_return")

@@ -38,11 +38,12 @@ class Constraints(NamedTuple):
         """Add to `start` all that fits of each loan in turn."""
         return _fill(self, start.copy(), self.slack(start), self.total - int(start.sum()), order)
 
-    def pack(self, start: Ints, priority: Floats) -> Ints:
-        """Add as many units to `start` as the constraints allow, and prefer loans of higher priority."""
+    def pack(self, start: Ints, priority: Floats, shortfall: int = 0) -> Ints:
+        """Add as many units to `start` as fit, to within `shortfall`, and prefer loans of higher priority."""
         order = np.argsort(-priority, kind="stable")
         units = self.fill(start, order)
-        if self.groups.shape[1] < 2 or self.lots.max() > 1 or units.sum() in (self.total, self._most()):
+        enough = units.sum() + shortfall
+        if self.groups.shape[1] < 2 or self.lots.max() > 1 or enough >= self.total or enough >= self._most():
             return units
 
         # With limits on several fields, one greedy pick can shut out two others. Loans in all the same groups
@@ -67,7 +68,7 @@ class Constraints(NamedTuple):
                 LinearConstraint(members, ub=slack),
                 LinearConstraint(np.ones(len(cells)), ub=wanted),
             ],
-            options={"node_limit": SEARCH_NODES, "mip_rel_gap": 0.1 / wanted},
+            options={"node_limit": SEARCH_NODES, "mip_rel_gap": max(shortfall, 0.1) / wanted},
         )
         if result.x is None or result.x.round().sum() <= units.sum() - start.sum():
             return units

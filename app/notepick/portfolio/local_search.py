@@ -62,7 +62,7 @@ class Problem(NamedTuple):
                 bounds = (self.least - invested, constraints.total - invested)
                 arrays = (variances, moments.covariances(trial, account), constraints.slack(trial), trial)
                 work += _climb(objective, moments, constraints, *arrays, *state, *bounds)
-                if trial.sum() < constraints.total:  # whole loans differ in size, so another may fit now
+                if trial.sum() < constraints.total:  # the moves may have made room for another lot
                     trial = constraints.fill(trial, by_ratio)
                 if (value := self.evaluate(objective, trial)) > highest:
                     best, highest = trial, value

@@ -25,6 +25,7 @@ FRONTIER_POINTS = 16
 BISECTIONS = 12
 SCALE = 100.0  # k when it is fixed. It puts the best Sharpe ratio near a risk aversion of a half
 FIRST_LOANS, LATER_LOANS = 300, 1000  # the most that enter the programme in one round
+SHORTFALL = 1 / 2000  # of the notes that limits allow, which a large order may miss to save an integer search
 OPTIMALITY_GAP = 1e-4  # an order this near the relaxation's objective is not worth a local search
 
 # Lots added to each cap and limit, in turn. Limits that leave cash are all met exactly, so the problem has
@@ -40,8 +41,8 @@ class Relaxation(NamedTuple):
 class Optimiser:
     """Finds orders for a problem in which every loan's mean is above zero, and at least one lot fits.
 
-    Every order invests the most that fits, to within one whole loan. The Sharpe ratio is blind to size, and
-    left to itself would buy a few of the best loans and keep the rest of the budget.
+    Every order invests the most that fits, to within one whole loan or SHORTFALL. The Sharpe ratio is blind
+    to size, and left to itself would buy a few of the best loans and keep the rest of the budget.
     """
 
     def __init__(
@@ -57,13 +58,14 @@ class Optimiser:
         held = held._replace(mean=min(max(held.mean, 0.0) * scale, 100 * held.amount))
         moments = moments._replace(mean=moments.mean * scale)
         self._ratios, self._checkpoint = moments.mean / np.sqrt(moments.variances()), checkpoint
-        self._greedy = constraints.pack(np.zeros_like(constraints.caps), self._ratios)
+        self._by_ratio, nothing = np.argsort(-self._ratios, kind="stable"), np.zeros_like(constraints.caps)
+        shortfall = int(SHORTFALL * constraints.fill(nothing, self._by_ratio).sum())
+        self._greedy = constraints.fill(constraints.pack(nothing, self._ratios, shortfall), self._by_ratio)
         self._invested, largest = int(self._greedy.sum()), int(constraints.lots.max())
         self._size = self._invested + held.amount
-        if largest == 1:
-            constraints = constraints._replace(total=self._invested)
-        self.problem = Problem(moments, constraints, held, max(self._invested - largest + 1, 1))
-        self._supports: dict[float, Ints] = {}
+        least = self._invested - max(largest - 1, shortfall * (self._invested < constraints.total))
+        self.problem = Problem(moments, constraints, held, max(least, 1))
+        self._solved: dict[float, Relaxation] = {}
 
     def max_sharpe(self) -> Ints:
         """Find the order that gives the account the greatest Sharpe ratio."""
@@ -119,14 +121,18 @@ class Optimiser:
         """
         moments, caps = self.problem.moments, self.problem.constraints.caps
         chosen, capped, most, priority = self._greedy > 0, aversion is not None, FIRST_LOANS, self._ratios
-        if (
-            aversion is not None
-        ):  # the nearest solutions so far, on either side, hold most of this one's loans
-            below = max((known for known in self._supports if known < aversion), default=None)
-            above = min((known for known in self._supports if known > aversion), default=None)
-            if below is not None and above is not None:
-                chosen[self._supports[below]] = chosen[self._supports[above]] = True
-            priority = moments.mean ** (1 - aversion) * moments.variances() ** (-aversion / 2)
+        gap = 0.0
+        if aversion is not None:
+            if aversion in self._solved:
+                return self._solved[aversion]
+            below = max((known for known in self._solved if known < aversion), default=None)
+            above = min((known for known in self._solved if known > aversion), default=None)
+            if below is None or above is None:
+                priority = moments.mean ** (1 - aversion) * moments.variances() ** (-aversion / 2)
+            else:  # the solutions on either side hold most of this one's loans, and are feasible
+                chosen, priority, gap = np.zeros_like(chosen), np.zeros_like(priority), OPTIMALITY_GAP
+                for rows, units in (self._solved[below], self._solved[above]):
+                    chosen[rows[units > 1e-6]] = True
         while True:
             self._checkpoint()
             entering = np.flatnonzero(~chosen & (priority > 1e-9))
@@ -134,13 +140,13 @@ class Optimiser:
                 entering = entering[np.argpartition(-priority[entering], most)[:most]]
             chosen[entering] = True
             rows = np.flatnonzero(chosen)
-            units, gains = self._solve(rows, aversion, capped)
+            units, gains = self._solve(rows, aversion, capped, gap)
             priority, most = gains / np.sqrt(moments.specific_variance), max(LATER_LOANS, len(rows))
             if not capped and (units > caps[rows]).any():
                 capped = True
             elif not (~chosen & (priority > 1e-9)).any():
                 if aversion is not None:
-                    self._supports[aversion] = rows[units > 1e-4]
+                    self._solved[aversion] = Relaxation(rows, units)
                 return Relaxation(rows, units)
 
     def _efficient(self, aversion: float, restarts: bool = False) -> Ints:
@@ -149,15 +155,23 @@ class Optimiser:
 
     def _best(self, objective: Objective, relaxation: Relaxation, restarts: bool) -> Ints:
         """Round the relaxation, and search from the best of that and the greedy picks."""
-        rows, exact = relaxation
+        rows = np.union1d(relaxation.rows, np.flatnonzero(self._greedy))
+        exact = np.bincount(np.searchsorted(rows, relaxation.rows), relaxation.units, len(rows))
         problem, greedy = self.problem.take(rows), self._greedy[rows]
         constraints, nothing, lots = problem.constraints, np.zeros_like(rows), problem.constraints.lots
         by_ratio = np.argsort(-self._ratios[rows])
         down = np.minimum((exact // lots).astype(np.int64) * lots, constraints.caps)
         down = constraints._replace(caps=down).fill(nothing, by_ratio)  # the solver's error can pass a limit
-        rounded = constraints._replace(caps=np.minimum(down + lots, constraints.caps))
-        one_each = constraints._replace(caps=lots).fill(nothing, by_ratio)
-        starts = (rounded.pack(down, (exact - down) / lots), one_each, greedy)
+        # Rounding up the loans that the relaxation split usually fills the order, and is a small search.
+        up = constraints._replace(total=self._invested) if lots.max() == 1 else constraints
+        shortfall = self._invested - problem.least
+        for step in (lots * (exact - down > 1e-4), lots):
+            rounded = up._replace(caps=np.minimum(down + step, up.caps)).pack(
+                down, (exact - down) / lots, shortfall
+            )
+            if rounded.sum() >= problem.least:
+                break
+        starts = (rounded, constraints._replace(caps=lots).fill(nothing, by_ratio), greedy)
         full = [units for units in starts if units.sum() >= problem.least]
         best = max(full, key=lambda units: problem.evaluate(objective, units))
         # Against the order's own share of the objective, so that a small order for a large account counts.
@@ -167,15 +181,16 @@ class Optimiser:
             best = problem.improve(objective, best, restarts)
         units = np.zeros_like(self._greedy)
         units[rows] = best
-        return units if lots.max() == 1 else self.problem.constraints.fill(units, np.argsort(-self._ratios))
+        return self.problem.constraints.fill(units, self._by_ratio)
 
     def _volatility(self, units: Ints) -> float:
         return self.problem.account(units).per_unit()[1]
 
-    def _solve(self, rows: Ints, aversion: float | None, capped: bool) -> tuple[Floats, Floats]:
-        """Solve for these rows. Returns their units, and what a little more of any loan would gain.
+    def _solve(self, rows: Ints, aversion: float | None, capped: bool, gap: float) -> tuple[Floats, Floats]:
+        """Solve for these rows. Returns their units, and what a little more of any other loan would gain.
 
         The variables are the scaled amounts y, the account's exposures to clusters and to model risk, and k.
+        The gains are zero if together they could close no more than a relative `gap` in the objective.
         """
         risk, reward, fixed = (1.0, 1.0, 0.0) if aversion is None else (aversion, 1 - aversion, 1.0)
         moments, constraints, held, _ = self.problem.take(rows)
@@ -233,6 +248,11 @@ class Optimiser:
         )
         for groups in everyone.constraints.groups.T:
             gains -= result.z_u[groups]
+        gains[rows] = 0
+        gains = np.maximum(gains, 0)
+        at_most = gains**2 @ (1 / everyone.moments.specific_variance) / (2 * risk)  # by weak duality
+        if at_most < gap * (reward * account.mean + risk * account.variance) * self._invested / self._size:
+            gains[:] = 0
         return amounts * (self._invested / amounts.sum()), gains
 
 

@@ -32,6 +32,7 @@ from notepick.schemas.portfolio import (
     PortfolioResponse,
     SimulateOptions,
     SimulateResponse,
+    Skipped,
 )
 from notepick.schemas.score import Assumptions
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
@@ -40,6 +41,7 @@ from notepick.scoring.scorer import Assessment, Scorer
 # Over many loans nearly all the risk is the market's, which is sampled evenly, so fewer paths serve as well.
 COMPARISON_DRAWS = 2_000_000
 COMPARISON_PATHS = 1000
+COMPARISON_LOANS = 10_000  # beyond these, a stratified sample has the same spread to a fraction of a percent
 
 CONCENTRATED = 0.2  # of an account in one loan, from which a percentile can hide what a default would do
 
@@ -247,7 +249,17 @@ def _fewer_paths(options: PortfolioOptions, loans: int) -> PortfolioOptions:
 def _equal_weight(selection: Selection, invested: float, options: PortfolioOptions) -> EqualWeight:
     count, pool, moments = int(selection.offered.sum()), selection.pool, selection.moments
     amounts = selection.offered * (invested / count)
-    return EqualWeight(loans=count, **_figures(pool, moments, amounts, _fewer_paths(options, count)))
+    options = _fewer_paths(options, count)
+    if count <= COMPARISON_LOANS:
+        return EqualWeight(loans=count, **_figures(pool, moments, amounts, options))
+    rows = np.flatnonzero(amounts)
+    ranked = rows[np.lexsort((moments.mean[rows], pool.outcomes.term_months[rows]))]
+    sample = ranked[((np.arange(COMPARISON_LOANS) + 0.5) * count / COMPARISON_LOANS).astype(np.int64)]
+    paths = simulate_paths(pool.take(sample), amounts[sample], options)
+    exact = _performance(Position.empty(moments).plus(moments, amounts), _expected_cash([(pool, amounts)]))
+    return EqualWeight(
+        loans=count, simulation=summarise([(paths, invested)], pool.risk, options), **dict(exact)
+    )
 
 
 def _account(
@@ -313,14 +325,13 @@ def _mix(parts: Sequence[tuple[Loans, Floats]]) -> dict[str, float]:
     return {label: round(total, 2) for label, total in zip(labels, totals.tolist(), strict=True) if total}
 
 
-def _skipped(listings: Listings, rows: list[int], selection: Selection) -> list[Any]:
-    """List the skipped listings as dicts, which pydantic turns into models quicker than a loop would."""
-    shared = [{"reason": str(message), "code": message.code} for message in selection.reasons.messages]
-    indices = selection.reasons.indices.tolist()
-    reasons = {row: shared[index] for row, index in zip(rows, indices, strict=True) if index >= 0}
+def _skipped(listings: Listings, rows: list[int], selection: Selection) -> list[Skipped]:
+    reasons = dict(zip(rows, selection.reasons.tolist(), strict=True))
     for row, error in listings.errors.items():
-        reasons[row] = {"reason": f"{UNSCORED} {error.message}", "code": UNSCORED.code}
-    return [{"id": listings.ids[row], **reasons[row]} for row in sorted(reasons)]
+        reasons[row] = Message(UNSCORED.code, f"{UNSCORED} {error.message}")
+    return [
+        Skipped(id, reason, reason.code) for row, id in enumerate(listings.ids) if (reason := reasons[row])
+    ]
 
 
 def _left_out_warning(left_out: list[tuple[Message, int]], listings: int) -> list[Message]:

@@ -1,5 +1,6 @@
 """`POST /v1/portfolio` and `POST /v1/simulate`. Rates and shares are fractions; money is in `currency`."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -121,7 +122,8 @@ class AssumptionsUsed(BaseModel):
     fee_basis: Literal["payment", "balance"]
 
 
-class Skipped(BaseModel):
+@dataclass(slots=True)  # a large release skips 100,000 listings, and models take ten times as long to make
+class Skipped:
     id: str
     reason: str
     code: str | None = None
