@@ -453,7 +453,7 @@ def test_a_prosper_order_holds_only_biddable_listings_a_hundred_at_a_time(servic
     )
     assert [len(body["bid_requests"]) for body in response.orders] == [100, 20]
     closed = {str(listing["listing_number"]) for listing in release["result"][::2]}
-    assert {reasons(response)[name] for name in closed} == {"It is not open for bids."}
+    assert {reasons(response)[name] for name in closed} == {"This listing is closed to bids."}
 
 
 def in_a_new_process(script, bundle, folder):

@@ -9,10 +9,11 @@ import numpy as np
 
 from notepick.errors import InputError, Message
 from notepick.loans.columns import Layout, Loans
-from notepick.loans.holdings import Holdings
+from notepick.loans.holdings import SOLD, Holdings
 from notepick.numeric import Floats
 from notepick.platforms.platform import Platform
 from notepick.risk.factors import Pool
+from notepick.risk.seasoning import forecast_notes
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Scorer
 
@@ -81,9 +82,23 @@ class Held:
 
 
 def held_notes(holdings: Holdings, scorer: Scorer, options: PortfolioOptions) -> Held:
-    """Keep the notes that are outstanding."""
-    held = holdings.held()
-    return Held(held.loans, held.outstanding, warnings=holdings.warnings)
+    """Keep the notes that are outstanding, and forecast those whose rate and term are known."""
+    held, former = holdings.held(), holdings.take(holdings.outstanding <= 0)
+    known, forecasts, sold = held.take(held.has_terms), [], int((former.status == SOLD).sum())
+    if len(known):
+        forecasts.append(
+            (forecast_notes(scorer, known, options.model, options.assumptions).pool, known.outstanding)
+        )
+    return Held(
+        held.loans,
+        held.outstanding,
+        forecasts,
+        warnings=holdings.warnings,
+        former_ids=former.loans.ids,
+        closed=len(former) - sold,
+        sold=sold,
+        repeated=holdings.repeated,
+    )
 
 
 def listing_key(id: str) -> str:

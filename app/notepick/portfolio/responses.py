@@ -1,21 +1,24 @@
 """Listings and options to the responses of `POST /v1/portfolio` and `POST /v1/simulate`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from notepick.errors import InputError, Message
+from notepick.errors import InputError, Message, code_of
 from notepick.loans.cashflows import Outcomes, expected_flows
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import annual_irr
-from notepick.money import format_money
 from notepick.numeric import Floats, Ints
 from notepick.portfolio.holdings import Held, listing_key, read_bids
-from notepick.portfolio.selection import Selection, because, counted, select
+from notepick.portfolio.selection import Selection, select
+from notepick.portfolio.warnings import (
+    concentration_warning,
+    left_out_warning,
+    scoring_warnings,
+    uncounted_warnings,
+)
 from notepick.risk.factors import Moments, Pool, Position, loan_moments
 from notepick.risk.simulation import hazard_multiplier, simulate_paths, summarise
 from notepick.schemas.portfolio import (
@@ -35,7 +38,6 @@ from notepick.schemas.portfolio import (
     Skipped,
 )
 from notepick.schemas.score import Assumptions
-from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.scorer import Assessment, Scorer
 
 # Over many loans nearly all the risk is the market's, which is sampled evenly, so fewer paths serve as well.
@@ -43,7 +45,6 @@ COMPARISON_DRAWS = 2_000_000
 COMPARISON_PATHS = 1000
 COMPARISON_LOANS = 10_000  # beyond these, a stratified sample has the same spread to a fraction of a percent
 
-CONCENTRATED = 0.2  # of an account in one loan, from which a percentile can hide what a default would do
 
 UNSCORED = Message("not_scored", "It cannot be scored.")
 
@@ -74,12 +75,12 @@ def build_portfolio(
     allocations, invested = _allocations(listings, rows, assessment, amounts), round(float(amounts.sum()), 2)
     left_out = [(UNSCORED, len(listings.errors))] * bool(listings.errors) + selection.unavailable
     warnings = [
-        *_left_out_warning(left_out, len(listings.ids)),
-        *_concentration_warning(assessment.outcomes, amounts, float(held.amounts.sum()), layout.currency),
-        *_scoring_warnings(scorer, listings, rows, assessment, amounts),
+        *left_out_warning(left_out, len(listings.ids)),
+        *concentration_warning(assessment.outcomes, amounts, float(held.amounts.sum()), layout.currency),
+        *scoring_warnings(scorer, listings, rows, assessment, amounts),
         *held.warnings,
         *selection.warnings,
-        *_unforecast_warning(held),
+        *uncounted_warnings(held, listings, options),
     ]
     used = {
         "max_per_loan": selection.max_per_loan,
@@ -118,8 +119,8 @@ def build_portfolio(
         policy=scorer.policy(options.model, options.beta, options.precision) if has_policy else None,
         assumptions=_assumptions(options, assessment.outcomes, amounts),
         currency=layout.currency,
-        warnings=list(warnings),
-        warning_codes=[warning.code for warning in warnings],
+        warnings=warnings,
+        warning_codes=list(map(code_of, warnings)),
         left_out=[LeftOut(listings=count, reason=reason, code=reason.code) for reason, count in left_out],
         allocations=allocations,
         invested=invested,
@@ -142,16 +143,16 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
     pool = Pool.of(loans, assessment.outcomes, scorer.bundle.risk)
     moments = loan_moments(pool, options.risk_free_rate)
     warnings = [
-        *_concentration_warning(pool.outcomes, amounts, 0.0, currency),
-        *_scoring_warnings(scorer, listings, rows, assessment, amounts),
+        *concentration_warning(pool.outcomes, amounts, 0.0, currency),
+        *scoring_warnings(scorer, listings, rows, assessment, amounts),
     ]
     return SimulateResponse(
         model=scorer.reference(options.model),
         options=PathOptions(**{name: getattr(options, name) for name in PathOptions.model_fields}),
         assumptions=_assumptions(options, pool.outcomes, amounts),
         currency=currency,
-        warnings=list(warnings),
-        warning_codes=[warning.code for warning in warnings],
+        warnings=warnings,
+        warning_codes=list(map(code_of, warnings)),
         allocations=_allocations(listings, rows, assessment, amounts),
         invested=round(float(amounts.sum()), 2),
         mix=_mix([(loans, amounts)]),
@@ -162,7 +163,7 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
 def _unbuyable(listings: Listings, rows: list[int]) -> Iterator[tuple[Ints, Message]]:
     """Group the valid listings that reading ruled out, and add those that an order could not name."""
     by_reason: dict[Message, list[int]] = {}
-    for row, message in getattr(listings, "unbuyable", {}).items():
+    for row, message in listings.unbuyable.items():
         by_reason.setdefault(message, []).append(row)
     for message, ruled_out in by_reason.items():
         yield np.searchsorted(rows, ruled_out), message
@@ -173,7 +174,7 @@ def _unbuyable(listings: Listings, rows: list[int]) -> Iterator[tuple[Ints, Mess
     )
     first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
     repeated = np.delete(np.arange(len(keys)), list(first.values()))
-    yield repeated, Message("repeated_listing", "An earlier listing has the same id.")
+    yield repeated, Message("repeated_listing", "An earlier listing has the same id, but for leading zeros.")
 
 
 def _amounts(listings: Listings, rows: list[int], options: SimulateOptions) -> Floats:
@@ -332,68 +333,3 @@ def _skipped(listings: Listings, rows: list[int], selection: Selection) -> list[
     return [
         Skipped(id, reason, reason.code) for row, id in enumerate(listings.ids) if (reason := reasons[row])
     ]
-
-
-def _left_out_warning(left_out: list[tuple[Message, int]], listings: int) -> list[Message]:
-    if not left_out:
-        return []
-    total, commonest = sum(count for _, count in left_out), sorted(left_out, key=lambda pair: -pair[1])[:4]
-    causes = " ".join(because(count, "left out", reason) for reason, count in commonest)
-    text = f"{total:,} of {counted(listings, 'listing', 'listings')} could not be bought. {causes}"
-    return [Message("listings_left_out", text)]
-
-
-def _concentration_warning(outcomes: Outcomes, amounts: Floats, held: float, currency: str) -> list[Message]:
-    """Warn of a large loan. If its chance of default is under 5%, no 5% quantile shows the loss."""
-    if not amounts.any() or (share := amounts.max() / (amounts.sum() + held)) < CONCENTRATED:
-        return []
-    largest, amount = outcomes.take(np.array([amounts.argmax()])), float(amounts.max())
-    if (chance := largest.default.sum()) == 0:
-        return []
-    loss = (
-        1
-        - expected_flows(largest._replace(default=largest.default / chance, payoff=0 * largest.payoff)).sum()
-    )
-    average = f", and an average one {format_money(loss * amount, currency)}" if loss > 0 else ""
-    text = (
-        f"One loan holds {share:.0%} of your money, and its chance of default is {chance:.1%}. An early "
-        f"default loses most of its {format_money(amount, currency)}{average}. More loans spread that risk."
-    )
-    return [Message("few_loans", text)]
-
-
-def _unforecast_warning(held: Held) -> list[Message]:
-    if (rest := float(held.amounts.sum() - sum(amounts.sum() for _, amounts in held.forecasts))) < 0.005:
-        return []
-    text = (
-        f"The rate or term of {format_money(rest, held.loans.layout.currency)} of your notes and bids is "
-        "unknown. They count toward your caps and limits, but not in the account's return and risk."
-    )
-    return [Message("holdings_not_forecast", text)]
-
-
-def _scoring_warnings(
-    scorer: Scorer, listings: Listings, rows: list[int], assessment: Assessment, amounts: Floats
-) -> list[Message]:
-    """List the request's warnings, then a digest of those that scoring gives the loans bought."""
-    held = np.flatnonzero(amounts)
-    terms = assessment.outcomes.term_months[held[assessment.extrapolated[held]]].tolist()
-    extended = Counter(extrapolation_warning(scorer, term, accepted=True) for term in terms)
-    found = [
-        *(Message(getattr(text, "code", "listings"), text) for text in scorer.warnings(listings)),
-        *(Message("extrapolated", f"{n} of {len(held)} loans: {text}") for text, n in extended.items()),
-    ]
-
-    states = state_rows(assessment.features.states[held])
-    by_state = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
-    each = [
-        [*listings.row_warnings.get(rows[index], ()), *by_state[state]]
-        for index, state in zip(held.tolist(), states, strict=True)
-    ]
-    for text, count in Counter(chain.from_iterable(each)).most_common(1):
-        digest = (
-            f"{sum(map(bool, each))} of {len(held)} loans have warnings, which scoring lists. "
-            f"The commonest, on {count}: {text}"
-        )
-        found.append(Message("loan_warnings", digest))
-    return found

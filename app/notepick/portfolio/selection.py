@@ -1,5 +1,6 @@
 """Which loans to buy and how much of each, with a reason for every other loan and for any cash left."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -42,7 +43,11 @@ class Reasons:
         return np.asarray(self.indices < 0)
 
     def counts(self) -> list[tuple[Message, int]]:
-        return list(zip(self.messages, np.bincount(self.indices + 1)[1:].tolist(), strict=True))
+        """Count the loans that have each reason, the commonest first."""
+        counts = Counter[Message]()
+        for message, count in zip(self.messages, np.bincount(self.indices + 1)[1:].tolist(), strict=True):
+            counts[message] += count
+        return counts.most_common()
 
     def tolist(self) -> list[Message | None]:
         messages = [*self.messages, None]
@@ -158,7 +163,7 @@ def _max_per_loan(layout: Layout, options: PortfolioOptions, held: Held) -> floa
 def _off_offer(
     on_offer: Floats, unit: float, assessment: Assessment, options: PortfolioOptions
 ) -> Exclusions:
-    yield on_offer <= 0, Message("closed_listing", "It is not open for bids.")
+    yield on_offer <= 0, Message("closed_listing", "This listing is closed to bids.")
     yield on_offer < unit, Message("nearly_funded", "Less than one note of it is left.")
     if not options.extrapolate:
         text = "The model never saw such a term or rate, so it is bought only if you choose to extrapolate."
@@ -168,7 +173,7 @@ def _off_offer(
 def _already_held(loans: Loans, held: Held) -> Exclusions:
     for ids, message in (
         (held.loans.ids[: held.notes], Message("already_held", "You already hold a note in it.")),
-        (held.loans.ids[held.notes :], Message("already_bid", "You have already bid on it.")),
+        (held.loans.ids[held.notes :], Message("already_bid", "You have already bid on this listing.")),
     ):
         if keys := {listing_key(id) for id in ids if id}:
             yield np.array([listing_key(id or "") in keys for id in loans.ids], dtype=bool), message
@@ -256,7 +261,7 @@ def _cash_reason(
     if reasons.messages and all(message is UNPROFITABLE for message in reasons.messages):
         causes.append("No further loan is expected to beat the risk-free rate.")
     else:
-        causes += [because(count, "skipped", message) for message, count in reasons.counts()]
+        causes += [because(count, "skipped", message) for message, count in reasons.counts()[:6]]
     if not causes and not units.any():
         return Message("no_listings", "There is no usable listing.")
     return Message("no_more_loans", " ".join(causes) or "Every loan on offer is bought.")

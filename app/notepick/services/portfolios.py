@@ -5,6 +5,7 @@ from notepick.loans.columns import Loans
 from notepick.portfolio.holdings import held_notes
 from notepick.portfolio.responses import build_portfolio, simulate_allocations
 from notepick.schemas.portfolio import PortfolioOptions, PortfolioResponse, SimulateOptions, SimulateResponse
+from notepick.services.accounts import with_recorded_listings
 from notepick.services.listings import recorded_listings
 from notepick.services.records import Answer, Caller, make_record
 from notepick.services.scoring import read_payload
@@ -19,7 +20,8 @@ def build(
     caller.checkpoint()
     held = None
     if holdings is not None:
-        held = held_notes(read_holdings(holdings, scorer.platform, service.limits), scorer, options)
+        notes = read_holdings(holdings, scorer.platform, service.limits)
+        held = held_notes(with_recorded_listings(service, notes, caller), scorer, options)
 
     def recorded(loan_ids: list[str]) -> Loans:
         return recorded_listings(service, listings.loans.layout, loan_ids, caller.owner).loans
