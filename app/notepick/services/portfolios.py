@@ -16,7 +16,7 @@ def build(
     service: Service, payload: bytes, holdings: bytes | None, options: PortfolioOptions, caller: Caller
 ) -> Answer[PortfolioResponse]:
     """Build a portfolio. It has a record even with the audit log off."""
-    listings, scorer = read_payload(service, payload, options)
+    listings, scorer = read_payload(service, payload, options, extra=list(options.filters))
     caller.checkpoint()
     held = None
     if holdings is not None:

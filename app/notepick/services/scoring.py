@@ -35,9 +35,13 @@ class NoValidRowsError(InputError):
         self.results = [Result(id=id, error=listings.errors[row]) for row, id in enumerate(listings.ids)]
 
 
-def read_payload(service: Service, payload: bytes, options: ModelOptions) -> tuple[Listings, Scorer]:
-    """Read listings, and find the one version that answers for them."""
-    listings = read_listings(payload, options.platform, service.limits, service.scorers.platforms)
+def read_payload(
+    service: Service, payload: bytes, options: ModelOptions, extra: Sequence[str] = ()
+) -> tuple[Listings, Scorer]:
+    """Read listings with any `extra` fields, and find the one version that answers for them."""
+    listings = read_listings(
+        payload, options.platform, service.limits, service.scorers.platforms, extra=extra
+    )
     if not listings.ids and options.version and not options.platform:
         # An empty release may not show its platform, and is no reason to refuse the version.
         platform = service.scorers.named(options.version).bundle.platform

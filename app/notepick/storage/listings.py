@@ -54,8 +54,9 @@ def new_rows(
 ) -> Iterator[NewRow]:
     """Yield the rows of the `wanted` loans. A portfolio's forecasts are those of the loans that it bought."""
     compressor, layout_id = zstandard.ZstdCompressor(level=1), _describe(loans.layout)[0]
+    declared = [(column, cells) for column, cells in loans.texts.items() if column in loans.layout.by_name]
     for name, row in {name: row for row, name in enumerate(identifiers(loans)) if name in wanted}.items():
-        texts = {column: cells[row] for column, cells in loans.texts.items() if cells[row]}
+        texts = {column: cells[row] for column, cells in declared if cells[row]}
         fields = msgspec.msgpack.encode((loans.numbers[row].astype("<f8").tobytes(), texts))
         probability, expected_return = forecasts.get(name, (None, None))
         yield {
