@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import pytest
@@ -9,19 +11,31 @@ from tests.servers import Server, run_cli
 NOTES = ROOT / "examples/prosper_notes.json"
 
 
-def test_the_route_an_upload_and_the_command_agree_and_the_account_can_be_found_again(http, tmp_path):
+def test_the_route_an_upload_and_the_command_agree_and_the_account_can_be_found_again(http, notepick):
     query = {"stress": 2, "discount_rate": 0.06, "paths": 300}
     posted = http.post("/v1/account", params=query, content=NOTES.read_bytes()).json()
     assert (posted["as_of"], posted["currency"], posted["totals"]["notes"]) == ("2025-06", "USD", 120)
     uploaded = http.post("/v1/account", params=query, files={"holdings": NOTES.read_bytes()}).json()
     flags = "--stress", 2, "--discount-rate", "6%", "--paths", 300, "--format", "json"
-    printed = json.loads(run_cli(tmp_path, "account", NOTES, *flags).stdout)
+    printed = json.loads(notepick("account", NOTES, *flags).out)
     assert uploaded | {"id": posted["id"]} == printed | {"id": posted["id"]} == posted
 
     assert posted["id"] in http.get("/v1/records").text
     stored = http.get(f"/v1/accounts/{posted['id']}").json()
     assert stored.pop("request")["holdings"] == json.loads(NOTES.read_bytes())
     assert stored == posted
+
+
+def test_the_commands_table_and_csv_give_the_routes_figures(http, notepick):
+    account = http.post("/v1/account?stress=2", content=NOTES.read_bytes()).json()
+    table = notepick("account", NOTES, "--stress", 2).out
+    figures = account["totals"]["outstanding"], account["totals"]["value"], account["stress"]["value"]
+    assert all(f"${amount:,.2f}" in table for amount in figures)
+    assert account["defaults"]["message"] in table
+    rows = csv.DictReader(io.StringIO(notepick("account", NOTES, "--format", "csv").out))
+    assert [(row["id"], float(row["value"])) for row in rows] == [
+        (n["id"], n["value"]) for n in account["notes"]
+    ]
 
 
 def test_a_key_sees_only_its_own_recorded_listings_and_accounts(tmp_path):

@@ -8,8 +8,10 @@ from notepick.errors import InputError
 from notepick.ingest import read_holdings
 from notepick.loans.holdings import BASES, STATUSES
 from notepick.loans.months import month_name, parse_month
+from notepick.platforms.loading import load_platform
 from tests import madeup
 from tests.account.notes import NOW, note, prosper_note
+from tests.platforms import acme
 
 NOTE = {"loanId": 5, "noteAmount": 50, "loanLength": 36, "interestRate": 12.0, "loanStatus": "Current"}
 STATES = {"current": "current", "late": "late", "repaid": "repaid", "charged off": "defaulted"}
@@ -94,6 +96,33 @@ def test_a_note_in_review_or_of_an_unknown_status_counts_in_full():
     held = holdings([NOTE | {"loanStatus": "In Review"}, NOTE | {"loanStatus": "Paused"}], as_of=NOW)
     assert held.outstanding.tolist() == [50, 50]
     assert codes(held) == ["note_value_unknown"]
+
+
+def test_a_note_of_an_unknown_status_is_late_if_its_payments_are():
+    held = holdings([note(1, 9, "Paused"), note(2, 9, "Paused", paid=6)])
+    assert (statuses(held), held.days_late.tolist()) == (["current", "late"], [0, 75])
+
+
+def test_a_defined_platforms_notes_are_read_by_its_holdings_table():
+    table = """
+[holdings]
+note_id = "Part"
+invested = "My share"
+received.sum = ["My principal", "My interest"]
+status = "Standing"
+"""
+    loan = {"Ref": "AC1", "Principal": 8000, "Months": 36, "Coupon": 12, "Band": "B", "Start": "2025-01-20"}
+    note = loan | {"Part": "P1", "My share": 100, "My principal": 2.32, "My interest": 1, "Standing": "Live"}
+    file = madeup.to_csv([note, note | {"Part": "P2", "Standing": "Written off"}])
+    held = read_holdings(file, load_platform(acme.DEFINITION + table))
+    assert (held.ids, statuses(held), month_name(held.as_of)) == (
+        ["P1", "P2"],
+        ["current", "defaulted"],
+        "2025-02",
+    )
+    np.testing.assert_allclose(held.outstanding, [97.68, 0], atol=0.005)
+    with pytest.raises(InputError, match="days_late"):
+        load_platform(acme.DEFINITION + table + 'days_late = "Days"')
 
 
 def test_a_sold_note_is_not_held_but_a_sold_debt_is_still_a_default():

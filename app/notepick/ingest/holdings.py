@@ -64,9 +64,8 @@ def read_holdings(
     if len(kept) < len(loans):
         loans, notes = loans.take(kept), Notes._make([notes.is_book, *(column[kept] for column in notes[1:])])
 
-    status = _statuses(notes)
-    timeline = _Timeline(notes, loans, status, as_of)
-    principal = timeline.principal()
+    timeline = _Timeline(notes, loans, _statuses(notes), as_of)
+    status, principal = timeline.status, timeline.principal()
     # A defaulted loan that the platform sold on has no further recovery to come.
     principal[(status == DEFAULTED) & notes.sold] = 0
     is_new = (status == CURRENT) & (timeline.paid_to == timeline.bought)
@@ -171,8 +170,10 @@ class _Timeline:
             text = f"Notes without an issue date, whose age was estimated from their payments: {undated:,}."
             self.warnings.append(Message("notes_undated", text))
 
-        # With no sign of when a note stopped paying, it is put midway through the months that it could have.
         held = self.as_of - self.bought
+        missed_payments = np.isnan(notes.standing) & (status == CURRENT) & (held - self.months_paid >= 2)
+        self.status = status = np.where(missed_payments, LATE, status)
+        # With no sign of when a note stopped paying, it is put midway through the months that it could have.
         unknown = np.select(
             [status == CURRENT, status == LATE], [held, held - 2], np.fmin(held, self.term) // 2
         )
