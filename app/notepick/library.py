@@ -8,19 +8,21 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pandas import DataFrame
+from pydantic import Field
 
 from notepick.bundle.archive import dumps
 from notepick.client.base import BaseClient, ResponseT
-from notepick.client.inputs import Payload, checked, payload_bytes, with_named_index
-from notepick.client.results import Portfolio, Scores, Simulated
-from notepick.errors import InputError
+from notepick.client.inputs import Payload, checked, payload_bytes
+from notepick.client.results import Account, Portfolio, Scores, Simulated
 from notepick.ingest import UNLIMITED
 from notepick.loans.history import History
 from notepick.progress import Progress
+from notepick.schemas.account import AccountOptions
+from notepick.schemas.base import Options
 from notepick.schemas.platforms import PlatformDetail, PlatformSummary
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.research import Backtest, BacktestOptions, Evaluation
-from notepick.schemas.score import ModelOptions, ScoreOptions
+from notepick.schemas.score import ModelName, ScoreOptions
 from notepick.schemas.service import (
     DriftOptions,
     DriftReport,
@@ -30,6 +32,7 @@ from notepick.schemas.service import (
     VersionDetail,
 )
 from notepick.services import histories, platforms, portfolios, versions
+from notepick.services.accounts import value_account
 from notepick.services.drift import drift_report
 from notepick.services.records import Answer, Caller, fetch_record, list_records, save_records
 from notepick.services.scoring import score_payload
@@ -40,11 +43,46 @@ HistorySource: TypeAlias = DataFrame | str | PathLike[str]
 Histories: TypeAlias = HistorySource | Sequence[HistorySource]
 
 
+class HistoryOptions(Options):
+    """How a history is read."""
+
+    platform: str | None = None
+    as_of: str | None = None  # the month of the statuses, such as 2016-01; by default inferred
+
+
+class TrainOptions(HistoryOptions):
+    promote: bool = False
+    holdout: int | None = Field(default=None, ge=1, le=1200)  # the newest months, to leave out and report on
+    seed: int = Field(default=0, ge=0, le=2**31 - 1)
+
+
+class EvaluateOptions(HistoryOptions):
+    version: str | None = None
+    against: str | None = None  # like `version`, by default the active one
+    model: ModelName = "blend"
+
+
+class Trained(VersionDetail):
+    holdout: Evaluation | None
+
+
+class Evaluated(Evaluation):
+    def to_frame(self) -> DataFrame:
+        """Return a row for each version measured."""
+        return DataFrame(map(dict, self.versions))
+
+
+class Backtested(Backtest):
+    def to_frame(self) -> DataFrame:
+        """Return a row for each strategy and term. The rows without a term are for all terms together."""
+        return DataFrame(map(dict, [*self.results, *self.overall])).drop(columns="year")
+
+
 class Notepick(BaseClient):
     """`Client`'s methods without a server, and `train`, `evaluate` and `backtest`.
 
     Versions and records are those of the commands: in `home`, or where the NOTEPICK_ settings say.
-    Portfolios and accounts are always stored, and scores and simulations only with `audit_log`.
+    Portfolios are always stored, and with `audit_log` every response is.
     A long job calls `progress` with its step, the work done and the step's total.
     """
 
@@ -61,35 +99,43 @@ class Notepick(BaseClient):
         self._opened = self._resources.enter_context(open_service(settings))
         self._opened.limits = UNLIMITED  # they guard a server's memory from its callers
 
-    def train(
-        self,
-        history: Histories,
-        *,
-        promote: bool = False,
-        seed: int = 0,
-        platform: str | None = None,
-        as_of: str | None = None,
-    ) -> VersionDetail:
-        """Train and store a version. It answers when it is named, and by default once it is promoted."""
+    def train(self, history: Histories, *, outcomes: Histories = (), **options: Any) -> Trained:
+        """Train and store a version, which answers by default once it is promoted. See `TrainOptions`.
+
+        With `outcomes`, the history is listings, and those say what became of them.
+        """
         from notepick.training.pipeline import train
 
-        bundle = train(self._read(history, platform, as_of), date.today(), seed, progress=self._progress)
-        return versions.store_version(self._service.database, dumps(bundle), "trained", promote)
+        chosen, service, progress = checked(TrainOptions, options), self._service, self._progress
+        loans, holdout = self._read(history, outcomes, chosen), None
+        if chosen.holdout:
+            bundle, holdout = histories.train_with_holdout(
+                service, loans, chosen.holdout, chosen.seed, progress
+            )
+        else:
+            bundle = train(loans, date.today(), chosen.seed, progress=progress)
+        stored = versions.store_version(service.database, dumps(bundle), "trained", chosen.promote)
+        return Trained(**dict(stored), holdout=holdout)
 
-    def evaluate(self, history: Histories, *, as_of: str | None = None, **options: Any) -> Evaluation:
-        """Measure a `version` on newer loans, beside the active one and the platform's grade."""
-        chosen = checked(ModelOptions, options)
-        loans = self._read(history, chosen.platform, as_of)
-        return histories.evaluate_version(self._service, loans, chosen.version, chosen.model)
+    def evaluate(self, history: Histories, *, outcomes: Histories = (), **options: Any) -> Evaluated:
+        """Measure a version on newer loans, beside the active one and the grade. See `EvaluateOptions`."""
+        chosen = checked(EvaluateOptions, options)
+        loans = self._read(history, outcomes, chosen)
+        result = histories.evaluate_version(
+            self._service, loans, chosen.version, chosen.model, chosen.against
+        )
+        return Evaluated(**dict(result))
 
-    def backtest(
-        self, history: Histories, *, platform: str | None = None, as_of: str | None = None, **options: Any
-    ) -> Backtest:
-        """Work out what each strategy would have earned, knowing only the past. See `BacktestOptions`."""
-        from notepick.research.backtest.run import backtest
-
+    def backtest(self, history: Histories, *, outcomes: Histories = (), **options: Any) -> Backtested:
+        """Work out what each strategy would have earned. See `BacktestOptions` and `HistoryOptions`."""
+        reading = checked(
+            HistoryOptions, {name: options.pop(name, None) for name in HistoryOptions.model_fields}
+        )
         chosen = checked(BacktestOptions, options)
-        return backtest(self._read(history, platform, as_of), chosen, self._progress)
+        loans = self._read(history, outcomes, reading)
+        return Backtested(
+            **dict(histories.backtest_history(self._opened.settings, loans, chosen, self._progress))
+        )
 
     def models(self) -> list[Version]:
         """List the stored versions, newest first."""
@@ -146,13 +192,16 @@ class Notepick(BaseClient):
         answer = portfolios.simulate(self._service, self._table(listings), options, caller)
         return self._result(Simulated, answer).model_copy(update={"request_id": caller.request_id})
 
+    def _account(self, holdings: Payload, options: AccountOptions) -> Account:
+        return self._result(Account, value_account(self._service, self._table(holdings), options, Caller()))
+
     def _stored(self, result: type[ResponseT], kind: Any, record_id: str) -> ResponseT:
         return result.model_validate_json(fetch_record(self._service.database, record_id, kind))
 
     def _table(self, payload: Payload) -> Any:
         """A DataFrame is read as it is, unless it has to be stored."""
         if isinstance(payload, DataFrame) and not self._opened.settings.audit_log:
-            return with_named_index(payload)
+            return payload
         return payload_bytes(payload)
 
     def _result(self, result: type[ResponseT], answer: Answer[Any]) -> ResponseT:
@@ -160,9 +209,13 @@ class Notepick(BaseClient):
             save_records(self._opened.database, [answer.record])
         return result.model_validate_json(answer.json)
 
-    def _read(self, history: Histories, platform: str | None, as_of: str | None) -> History:
-        given = [history] if isinstance(history, DataFrame | str | PathLike) else history
-        sources = [with_named_index(s) if isinstance(s, DataFrame) else Path(s).expanduser() for s in given]
-        if not sources:
-            raise InputError("Give at least one history.")
-        return histories.read_files(sources, platform, as_of, self._progress, self._service.scorers.platforms)
+    def _read(self, history: Histories, outcomes: Histories, options: HistoryOptions) -> History:
+        known = self._service.scorers.platforms
+        return histories.read_files(
+            _sources(history), options.platform, options.as_of, self._progress, known, _sources(outcomes)
+        )
+
+
+def _sources(given: Histories) -> list[Any]:
+    sources = [given] if isinstance(given, DataFrame | str | PathLike) else given
+    return [source if isinstance(source, DataFrame) else Path(source).expanduser() for source in sources]

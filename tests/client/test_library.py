@@ -53,6 +53,7 @@ def test_the_results_are_the_clients(local, remote, platform):
         lambda api: api.score(pd.DataFrame(madeup.history_rows(30, platform=platform))),
         lambda api: api.portfolio(frame, 300, holdings=held, limits={"grade": 0.5}, **options),
         lambda api: api.simulate(frame, bought, stress=2, **options),
+        lambda api: api.account(held, paths=200),
     ):
         assert figures(call(local)) == figures(call(remote))
 
@@ -81,6 +82,16 @@ def test_amounts_land_on_their_own_loans(either, filtered):
         bought = filtered.assign(amount=response.to_frame().amount).dropna(subset="amount")
         wanted = {int(one.id): one.amount for one in portfolio.allocations}
         assert dict(zip(bought.id, bought.amount, strict=True)) == wanted != {}
+
+
+def test_values_land_on_their_own_notes(either):
+    notes = pd.DataFrame(json.loads(NOTES.read_text())["myNotes"])[::-2]
+    valued = either.account(pd.concat([notes[:1], notes]), paths=100).to_frame()
+    assert valued.index.equals(notes.index)
+    assert valued.id.equals(notes.noteId)
+    assert valued.loan_id.equals(notes.loanId)
+    account = either.account(NOTES, paths=100)
+    assert either.stored_account(account.id).totals == account.totals
 
 
 @pytest.mark.parametrize("dtype", ["int64", "Int64", "float64", "str", "category", "index"])
@@ -131,14 +142,17 @@ def test_a_history_as_a_frame_trains_and_tests_as_its_file_does(notepick, tmp_pa
     (tmp_path / "newer.csv").write_bytes(madeup.to_csv(madeup.history_rows(800, 1, first="2012-01")))
     frame, steps = pd.read_csv("loans.csv"), set()
     with Notepick(progress=lambda step, done, total: steps.add(step)) as library:
-        trained = library.train(frame)
-        assert (trained.loans, trained.active, bool(steps)) == (2500, False, True)
+        trained = library.train(frame, holdout=6)
+        assert trained.loans + trained.holdout.loans == 2500
+        assert (trained.active, bool(steps)) == (False, True)
         assert library.score(RELEASE, version=trained.version).model.version == trained.version
         evaluation = library.evaluate(pd.read_csv("newer.csv"), version=trained.version)
-        backtest = library.backtest(frame, start="2011-11", end="2011-12")
+        backtest = library.backtest(frame, start="2011-11", end="2011-12", as_of="2017-06")
+    assert evaluation.to_frame().auc.tolist() == [one.auc for one in evaluation.versions]
+    assert "max_sharpe" in backtest.to_frame().strategy.tolist()
     for result, command in (
         (evaluation, f"evaluate newer.csv --version {trained.version}"),
-        (backtest, "backtest loans.csv --start 2011-11 --end 2011-12"),
+        (backtest, "backtest loans.csv --as-of 2017-06 --start 2011-11 --end 2011-12"),
     ):
         printed = json.loads(notepick(*command.split(), "--format", "json").out)
         assert result.model_dump(mode="json") | {"sources": None} == printed | {"sources": None}

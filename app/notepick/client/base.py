@@ -9,7 +9,8 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel
 
 from notepick.client.inputs import Frame, Payload, checked, payload_bytes
-from notepick.client.results import Portfolio, Scores, Simulated
+from notepick.client.results import Account, Portfolio, Scores, Simulated
+from notepick.schemas.account import AccountOptions
 from notepick.schemas.portfolio import Allocation, PortfolioOptions, SimulateOptions
 from notepick.schemas.score import ScoreOptions
 
@@ -47,6 +48,10 @@ class BaseClient(ABC):
         chosen = checked(SimulateOptions, {"allocations": list(allocations), **options})
         return self._simulate(listings, chosen).aligned_with(listings)
 
+    def account(self, holdings: Payload, **options: Any) -> Account:
+        """Value the notes that you own, and set their defaults against the forecast. See `AccountOptions`."""
+        return self._account(holdings, checked(AccountOptions, options)).aligned_with(holdings)
+
     def stored_score(self, request_id: str) -> Scores:
         """Fetch earlier scores, with the `request` that they answered."""
         return self._stored(Scores, "score", request_id)
@@ -58,6 +63,10 @@ class BaseClient(ABC):
     def stored_simulation(self, request_id: str) -> Simulated:
         """Fetch an earlier simulation, with the `request` that it answered."""
         return self._stored(Simulated, "simulation", request_id).model_copy(update={"request_id": request_id})
+
+    def stored_account(self, id: str) -> Account:
+        """Fetch an earlier valuation, with the `request` that it answered."""
+        return self._stored(Account, "account", id)
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +87,9 @@ class BaseClient(ABC):
 
     @abstractmethod
     def _simulate(self, listings: Payload, options: SimulateOptions) -> Simulated: ...
+
+    @abstractmethod
+    def _account(self, holdings: Payload, options: AccountOptions) -> Account: ...
 
     @abstractmethod
     def _stored(self, result: type[ResponseT], kind: str, record_id: str) -> ResponseT: ...

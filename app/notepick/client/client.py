@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from notepick.client.base import BaseClient, ResponseT
 from notepick.client.connection import Connection
 from notepick.client.inputs import Payload, checked, payload_bytes
-from notepick.client.results import Portfolio, Scores, Simulated
+from notepick.client.results import Account, Portfolio, Scores, Simulated
+from notepick.schemas.account import AccountOptions
 from notepick.schemas.platforms import PlatformDetail, PlatformList, PlatformSummary
 from notepick.schemas.portfolio import PortfolioOptions, SimulateOptions
 from notepick.schemas.score import ScoreOptions
@@ -94,6 +95,11 @@ class Client(BaseClient):
         response = self._upload("/v1/simulate", options, listings=listings)
         simulated = self._connection.read(response, Simulated)
         return simulated.model_copy(update={"request_id": response.headers["X-Request-ID"]})
+
+    def _account(self, holdings: Payload, options: AccountOptions) -> Account:
+        return self._call(
+            Account, "POST", "/v1/account", content=payload_bytes(holdings), params=_query(options)
+        )
 
     def _stored(self, result: type[ResponseT], kind: str, record_id: str) -> ResponseT:
         return self._call(result, "GET", f"/v1/{kind}s/{_segment(record_id)}")

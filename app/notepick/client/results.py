@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from notepick.client.inputs import as_frame, with_named_index
 from notepick.errors import NotepickError
+from notepick.schemas.account import AccountResponse, Note
 from notepick.schemas.portfolio import Allocation, PortfolioResponse, SimulateResponse
 from notepick.schemas.score import Result, ScoreResponse
 from notepick.schemas.service import StoredRequest
@@ -43,7 +44,7 @@ class _Tabular(BaseModel):
             return table
         source = self._input.frame.iloc[positions]
         if len(source) != len(table):
-            raise NotepickError("These results do not line up with the DataFrame. Drop its empty rows.")
+            raise NotepickError("These results do not line up with the DataFrame.")
         for name in {"id", "loan_id"}.intersection(table):
             table[name] = _callers_ids(table[name], with_named_index(source))
         # pandas refuses to merge on a name that is both a column and the index.
@@ -79,6 +80,14 @@ class Simulated(SimulateResponse, _Tabular):
     def to_frame(self) -> "DataFrame":
         """Return a row for each loan held."""
         return self._table(self.allocations, Allocation)
+
+
+class Account(AccountResponse, _Tabular):
+    request: StoredRequest | None = None
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each note, in the input's order."""
+        return self._table(self.notes, Note)
 
 
 def _callers_ids(ids: "Series", source: "DataFrame") -> Any:
