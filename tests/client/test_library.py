@@ -43,7 +43,8 @@ def figures(response):
 
 @pytest.mark.parametrize("platform", ["lendingclub", "prosper"])
 def test_the_results_are_the_clients(local, remote, platform):
-    release, notes = madeup.listings(40, platform=platform), madeup.notes(30, platform=platform)
+    # A valuation uses recorded listings, so these notes have ids that no other test scores.
+    release, notes = madeup.listings(40, platform=platform), madeup.notes(30, 33, platform)
     frame = pd.DataFrame(release.get("loans") or release["result"])
     held = pd.DataFrame(notes.get("myNotes") or notes["result"])
     options = {"extrapolate": True, "paths": 200, "risk_free_rate": 0}
