@@ -54,7 +54,7 @@ def test_a_new_route_needs_a_key_is_documented_and_fails_with_problems(extended)
     assert extended.get("/v1/greeting?name=you").json() == {"hello": "you"}
     assert "name" in problem(extended.get("/v1/greeting"), 422)
     paths = extended.get("/openapi.json").json()["paths"]
-    assert paths["/v1/greeting"]["get"]["security"] == [{"key": []}]
+    assert paths["/v1/greeting"]["get"]["security"] == [{"key": []}, {"key_header": []}]
     assert "security" not in paths["/healthz"]["get"]
 
 

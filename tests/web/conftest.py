@@ -1,11 +1,14 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import missing
+from tests.web.using import SIZES, settled
 
-PATIENCE_MS = 60_000  # for a busy machine
+PATIENCE_MS = int(os.environ.get("NOTEPICK_TEST_PATIENCE_MS", 60_000))  # for a busy machine
 
 
 @pytest.fixture(scope="module")
@@ -19,19 +22,26 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def size():
+    """`both_sizes` overrides this."""
+    return "desktop"
+
+
+@pytest.fixture
+def visit(browser, size):
     """Opens a server's page. The test fails on a script error, a policy violation or an outside request."""
     faults, contexts = [], []
 
     def open_page(server, **options):
-        contexts.append(browser.new_context(**options))
+        contexts.append(browser.new_context(**SIZES[size] | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
-        page.on("request", lambda request: server.url in request.url or faults.append(request.url))
-        page.goto(server.url)
-        expect(page.locator("nav [aria-current]")).to_be_visible()
+        own = (f"{server.url}/", "blob:", "data:")
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(f"{server.url}/")
+        expect(page.locator("nav [aria-current]")).to_be_attached()
         return page
 
     yield open_page
@@ -43,3 +53,18 @@ def visit(browser):
 @pytest.fixture
 def page(visit, default_server):
     return visit(default_server)
+
+
+@pytest.fixture
+def look(size):
+    """Checks that a screen fits and shows no stray value. NOTEPICK_TEST_SCREENSHOTS keeps pictures."""
+
+    def check(page, name):
+        settled(page)
+        if folder := os.environ.get("NOTEPICK_TEST_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{name}-{size}.png", full_page=True)
+        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+        text = page.locator("body").inner_text()
+        assert not [word for word in ("undefined", "NaN", "[object", "−0.0%", "Invalid Date") if word in text]
+
+    return check

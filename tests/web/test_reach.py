@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.web.using import build, column, go_to, settled, try_example
+from tests.web.using import column, settled, try_example
 
 
 def tab_to(page, text, key="Tab"):
@@ -16,7 +16,7 @@ def tab_to(page, text, key="Tab"):
 
 
 def test_the_keyboard_alone_gets_from_the_example_to_an_order(page):
-    tab_to(page, "Try the example")
+    tab_to(page, "Try the LendingClub example")
     settled(page)
     tab_to(page, "Listing")
     ids = column(page, "Listings", 1)
@@ -29,19 +29,6 @@ def test_the_keyboard_alone_gets_from_the_example_to_an_order(page):
     with page.expect_download() as download:
         tab_to(page, "Download order")
     assert json.loads(download.value.path().read_text())["orders"]
-
-
-def test_no_view_is_wider_than_a_small_phone(visit, default_server):
-    page = visit(default_server, viewport={"width": 340, "height": 640}, has_touch=True)
-    try_example(page)
-    go_to(page, "Portfolio")
-    page.get_by_text("Limits, grades and holdings").click()
-    build(page)
-    for view in ("Listings", "Portfolio", "Models"):
-        go_to(page, view)
-        expect(page.locator("svg:visible").first).to_be_visible()
-        settled(page)
-        assert page.evaluate("document.documentElement.scrollWidth") == 340, view
 
 
 def test_the_policy_allows_only_the_servers_own_files_and_no_source_is_served(http):

@@ -72,6 +72,11 @@ def generate(app: FastAPI) -> Json:
     operations = [operation for path in document["paths"].values() for operation in path.values()]
     for holder in [problem, *operations]:
         schemas.update(holder.pop("$defs", {}))
+    # `KeyAuth` reads either header, but can declare only one. Behind a proxy, `/docs` needs the other.
+    header = {"type": "apiKey", "in": "header", "name": "X-API-Key"}
+    document["components"]["securitySchemes"]["key_header"] = header
+    for operation in operations:
+        operation.get("security", []).append({"key_header": []})
     listings = {f"{name.capitalize()}Listing": listing_schema(one) for name, one in PLATFORMS.items()}
     one = {"anyOf": [{"$ref": _REF.format(model=name)} for name in listings]}
     many = {"type": "array", "items": one}

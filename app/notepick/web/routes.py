@@ -1,4 +1,4 @@
-"""The page's files, the example release, and what its forms need to know of this server."""
+"""The page's files, the made-up examples, and what its forms need to know of this server."""
 
 from pathlib import Path
 
@@ -6,8 +6,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from notepick.platforms import PLATFORMS
-from notepick.schemas.portfolio import PathOptions
+from notepick.schemas.portfolio import PortfolioOptions
 from notepick.settings import Settings
 from notepick.storage.shipped import shipped_folder
 
@@ -32,24 +31,17 @@ MEDIA_TYPES = {
 
 
 def page_routes(settings: Settings) -> list[BaseRoute]:
+    """Make a route for each of the page's files. None needs a key."""
     files = {
         "/": STATIC / "index.html",
-        "/static/example.json": shipped_folder("examples") / "lendingclub_listings.json",
+        **{f"/static/examples/{path.name}": path for path in shipped_folder("examples").glob("*.json")},
         **{
             f"/static/{path.relative_to(STATIC).as_posix()}": path
             for path in STATIC.rglob("*")
             if path.suffix in MEDIA_TYPES
         },
     }
-    platforms = {
-        name: {"title": one.title, "fields": {**one.roles}, "grades": one.layout.column("grade").choices}
-        for name, one in PLATFORMS.items()
-    }
-    facts = {
-        "platforms": platforms,
-        "max_body_mb": settings.max_body_mb,
-        "risk_free_rate": PathOptions().risk_free_rate,
-    }
+    facts = {"max_body_mb": settings.max_body_mb, "defaults": PortfolioOptions(budget=0).model_dump()}
 
     async def describe_server(_: Request) -> Response:
         return JSONResponse(facts, headers=HEADERS)

@@ -1,20 +1,22 @@
-// Starts each part, and shows the view that the address names.
+// Brings back the tab's work, starts each part, and shows the view that the address names.
 
-import { $ } from "./lib/dom.js";
-import { startKey } from "./lib/key.js";
+import { enterAccount, startAccount } from "./account/view.js";
+import { restoreFiles, startFiles } from "./files.js";
+import { loadPlatforms } from "./lib/api.js";
+import { $, currentView } from "./lib/dom.js";
+import { askForKey, startKey } from "./lib/key.js";
+import { forgetOldFiles } from "./lib/memory.js";
 import { startListings } from "./listings/view.js";
-import { startSource } from "./listings/source.js";
 import { loadVersions } from "./models/view.js";
 import { startPortfolio } from "./portfolio/view.js";
 import { on, state } from "./state.js";
 
-const currentView = () => (["#portfolio", "#models"].includes(location.hash) ? location.hash.slice(1) : "listings");
-
+/** A part is shown in the views that it lists, once the state that it `needs` is there. */
 function showView() {
   const view = currentView();
   for (const part of document.querySelectorAll("[data-views]")) {
-    const waiting = "needsListings" in part.dataset && !state.source;
-    part.hidden = waiting || !part.dataset.views.split(" ").includes(view);
+    const { needs, views } = part.dataset;
+    part.hidden = (needs && !state[needs]) || !views.split(" ").includes(view);
   }
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   document.title = `${$("nav [aria-current]").textContent} · Notepick`;
@@ -23,13 +25,18 @@ function showView() {
 function navigate() {
   showView();
   scrollTo(0, 0);
+  if (currentView() === "account") enterAccount();
   if (currentView() === "models") loadVersions();
 }
 
 startKey();
-startSource();
+const [, refusal] = await Promise.all([restoreFiles(), loadPlatforms().catch((error) => error)]);
+on("listings scores holdings", showView);
+on("key", () => currentView() === "models" && loadVersions());
+startFiles();
 startListings();
-startPortfolio();
-on("source", showView);
+await Promise.all([startPortfolio(), startAccount()]);
 addEventListener("hashchange", navigate);
 navigate();
+forgetOldFiles();
+if (refusal?.needsKey) askForKey(refusal.message);

@@ -1,12 +1,20 @@
 // What the views share, and the events by which they hear of a change.
 
 export const state = {
-  source: null, // {name, read()}: the listings, whose bytes are the same at every read
-  scores: null, // the server's reply for that source, or null while there is none
+  listings: null, // a File in memory, so that every request sends the same bytes
+  scores: null, // the server's response for those listings, or null while there is none
+  holdings: null, // a File of the notes that the user owns
+  holdingsPlatform: null, // its platform's name, once the server has read it
 };
 
 const events = new EventTarget();
 
-/** "source", "model", "bar" and "promoted" say that an input changed; "scores" that a reply came. */
+/**
+ * "listings", "holdings", "pending", "model", "bar", "key" and "promoted" say that an input changed.
+ * "scores" and "valued" say that a response came.
+ */
 export const announce = (name) => events.dispatchEvent(new Event(name));
-export const on = (name, listener) => events.addEventListener(name, () => listener());
+
+export function on(names, listener) {
+  for (const name of names.split(" ")) events.addEventListener(name, () => listener());
+}

@@ -1,53 +1,73 @@
 // Calls to the server. Paths are relative, so that the page also works below a proxy's prefix.
 
-import { askForKey, storedKey } from "./key.js";
+import { recall } from "./memory.js";
 
-export async function send(path, request = {}) {
-  for (;;) {
-    const key = storedKey();
-    const headers = key ? { Authorization: `Bearer ${key}` } : {};
-    const response = await fetch(path, { ...request, headers }).catch(() => {
-      throw new Error("The server cannot be reached. Check that `notepick serve` is running, then try again.");
-    });
-    if (response.ok) return response;
-    const problem = await response.json().catch(() => ({}));
-    const reason = key ? "That key was refused. It may be mistyped or revoked." : "This server needs a key.";
-    if (response.status === 401 && (await askForKey(reason))) continue;
-    throw Object.assign(new Error(explain(response.status, problem)), { status: response.status });
-  }
+// Without any `user:password@` of the address, which `fetch` refuses.
+const BASE = location.origin + location.pathname;
+
+/** The key has a header of its own, since a proxy may need `Authorization` for its password. */
+export async function send(path, { key = recall("key"), ...request } = {}) {
+  const response = await fetch(new URL(path, BASE), { ...request, headers: key ? { "X-API-Key": key } : {} }).catch(() => {
+    throw new Error("The server cannot be reached. Check that `notepick serve` is running, then try again.");
+  });
+  if (response.ok) return response;
+  const { status } = response;
+  const problem = await response.json().catch(() => ({}));
+  const needsKey = status === 401 && "request_id" in problem;
+  const refused = key ? "Your key was refused. It may have been revoked." : "This server needs a key.";
+  throw Object.assign(new Error(needsKey ? refused : explain(status, problem)), { status, code: problem.code, needsKey });
 }
 
+/** A response without a problem's `detail` is a proxy's. */
 function explain(status, { detail, request_id }) {
-  if (status === 401) return "This server needs a valid key. Try again to enter one.";
-  if (status === 500 && detail) return `${detail} (${request_id})`;
-  return detail ?? `The server answered with status ${status}. Try again in a moment.`;
+  if (detail) return status === 500 ? `${detail} (${request_id})` : detail;
+  if (status === 401) return "The proxy in front of this server wants its password. Reload the page to enter it.";
+  if (status === 413) return "The file is too large for the proxy in front of this server. Zip it, and choose it again.";
+  return `The server answered with status ${status}. Try again in a moment.`;
 }
 
 export const call = async (path, request) => (await send(path, request)).json();
 
-export const score = (blob, options, signal) =>
-  call(`v1/score?${new URLSearchParams(options)}`, { method: "POST", body: blob, signal });
+/** One file as the body, with the options that have a value in the query. */
+export function post(path, file, options, signal) {
+  const query = new URLSearchParams(Object.entries(options).filter(([, value]) => value !== undefined));
+  return send(`${path}?${query}`, { method: "POST", body: file, signal });
+}
+
+export const score = async (file, options, signal) => (await post("v1/score", file, options, signal)).json();
 
 /** Files, with the options as one JSON part. */
 export function upload(path, files, options, signal) {
   const body = new FormData();
-  for (const [name, blob] of Object.entries(files)) if (blob) body.append(name, blob);
+  for (const [name, file] of Object.entries(files)) if (file) body.append(name, file, name);
   body.append("options", JSON.stringify(options));
   return send(path, { method: "POST", body, signal });
 }
 
 export const versionPath = (version) => `v1/models/${encodeURIComponent(version)}`;
 
-/** The platforms' titles, field names and grades, the limit on a body, and the default risk-free rate. */
+/** The limit on a body, and a portfolio's default options. */
 export const server = await call("static/server.json");
+
+/** By name: each platform's title, currency, note size, grades and the columns that play each role. */
+export const platforms = new Map();
+
+/** A stored response may name a platform that is not known at the moment. */
+export const platformOf = (name) => platforms.get(name) ?? { name, title: name, grades: [], roles: {} };
+
+/** With a name, only if that platform is new: one can be added while the page is open. */
+export async function loadPlatforms(name) {
+  if (platforms.has(name)) return;
+  for (const platform of (await call("v1/platforms")).platforms) platforms.set(platform.name, platform);
+}
 
 /** A copy, so that every request sees the same bytes even if the file is saved again. */
 export async function snapshot(file) {
   if (file.size > server.max_body_mb * 2 ** 20) {
-    throw new Error(`${file.name} is over this server's limit of ${server.max_body_mb} MB. Zip it, or use \`notepick score\`.`);
+    throw new Error(`${file.name} is over this server's limit of ${server.max_body_mb} MB. Zip it, and choose it again.`);
   }
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error(`${file.name} cannot be read. It may be a folder, or have changed. Choose the file again.`);
   });
-  return new Blob([bytes]);
+  return new File([bytes], file.name);
 }

@@ -20,6 +20,7 @@ const PATHS = {
 /**
  * An axis is {title, format, include, labels}. A series is {mark, tone, points, name, size, tip(place)},
  * whose points are [x, y]; one with a name is in the legend, and one with `tip` answers the pointer.
+ * `size` is in pixels, but a bar's is its share of a label's width.
  */
 export function chart({ x, y, series, tall }) {
   const plot = h("div", { class: tall ? "plot tall" : "plot" });
@@ -40,8 +41,8 @@ function draw(plot, xAxis, yAxis, series) {
   const y = scale(yAxis, points.map((point) => point[1]), bottom, top, 32);
   const placed = series.map((one) => ({ ...one, spots: one.points.map(([a, b]) => [x.at(a), y.at(b)]) }));
   const text = (attributes, words) => svg("text", { "text-anchor": "middle", ...attributes }, words);
-  const mark = ({ mark, tone, spots, size = 7 }) => {
-    const d = PATHS[mark](spots, mark === "bar" ? (x.at(1) - x.at(0)) * 0.6 : size, y.at(0));
+  const mark = ({ mark, tone, spots, size = mark === "bar" ? 0.6 : 7 }) => {
+    const d = PATHS[mark](spots, mark === "bar" ? (x.at(1) - x.at(0)) * size : size, y.at(0));
     return svg("path", { class: `${mark} ${tone}`, d, "stroke-width": mark === "dots" ? size : null });
   };
   const picture = svg(

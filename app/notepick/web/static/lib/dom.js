@@ -29,3 +29,21 @@ export function ask(dialog) {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
   });
 }
+
+/** Calls `use(file)` with each file chosen in a hidden input, which the button just before it opens. */
+export function onFile(input, use) {
+  input.previousElementSibling.addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    const [file] = input.files;
+    input.value = ""; // or choosing the same file again would do nothing
+    if (file) use(file);
+  });
+}
+
+/** Scrolls to a new result if it begins off the screen or at its very foot, as it does on a phone. */
+export function reveal(element) {
+  const { top, height } = element.getBoundingClientRect();
+  if (height && (top < 0 || top + Math.min(height, 240) > innerHeight)) element.scrollIntoView();
+}
+
+export const currentView = () => (["#portfolio", "#account", "#models"].includes(location.hash) ? location.hash.slice(1) : "listings");

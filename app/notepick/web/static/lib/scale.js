@@ -3,13 +3,20 @@
 /** `axis.include` widens it to hold those values. With `axis.labels`, value n is the nth label. */
 export function scale(axis, values, from, to, pixelsPerTick) {
   const { low, high, ticks, step } = axis.labels
-    ? { low: -0.5, high: axis.labels.length - 0.5, ticks: [...axis.labels.keys()] }
+    ? labelRange(axis.labels, Math.abs(to - from))
     : roundRange([...values, ...(axis.include ?? [])], Math.abs(to - from) / pixelsPerTick);
   return {
     ticks,
     label: (tick) => axis.labels?.[tick] ?? axis.format(tick, step),
     at: (value) => Math.round((from + ((value - low) / (high - low)) * (to - from)) * 10) / 10,
   };
+}
+
+/** As many labels as fit without touching. */
+function labelRange(labels, pixels) {
+  const widest = 7 * Math.max(...labels.map((label) => label.length)) + 6;
+  const every = Math.ceil((labels.length * widest) / pixels);
+  return { low: -0.5, high: labels.length - 0.5, ticks: [...labels.keys()].filter((place) => place % every === 0) };
 }
 
 function roundRange(values, mostTicks) {

@@ -10,6 +10,7 @@ const collator = new Intl.Collator("en", { numeric: true });
  * With `detail(row)`, the first cell opens a further row.
  */
 export class Table {
+  #given = []; // ties keep this order, whatever the table was sorted by before
   #rows = [];
   #page = 0;
   #opened = new Set();
@@ -32,11 +33,17 @@ export class Table {
 
   show(rows) {
     const { column, sign } = this.order;
+    this.#given = rows;
     this.#rows = column ? sorted(rows, column, sign) : rows;
     this.#page = 0;
     this.#opened.clear();
     this.draw();
     return this.element;
+  }
+
+  /** The rows of every page, in the order shown. */
+  get rows() {
+    return this.#rows;
   }
 
   /** Keyboard focus stays on the same row's button. */
@@ -76,7 +83,7 @@ export class Table {
   #sortBy(column) {
     const first = column.highestFirst ? -1 : 1;
     this.order = { column, sign: column === this.order.column ? -this.order.sign : first };
-    this.show(this.#rows);
+    this.show(this.#given);
   }
 
   #turn(pages) {

@@ -1,6 +1,7 @@
 // Work whose newest run is the only one that may show anything.
 
-import { h, put } from "./dom.js";
+import { h, put, reveal } from "./dom.js";
+import { askForKey } from "./key.js";
 import { prose } from "./parts.js";
 import { TypingError } from "./typed.js";
 
@@ -19,8 +20,11 @@ export class Task {
     put(this.status);
   }
 
-  /** `fetch(signal)` must change nothing on the page: only `show(result)` does, unless a newer run has begun. */
-  async run(label, fetch, show) {
+  /**
+   * `fetch(signal)` must change nothing on the page: only `show(result)` does, unless a newer run has begun.
+   * `retry` is what "Try again" does, and `handlers` replace the message for problems with their codes.
+   */
+  async run(label, fetch, show, { retry = () => this.run(label, fetch, show, { handlers }), handlers = {} } = {}) {
     this.cancel();
     const { signal } = (this.#controller = new AbortController());
     this.#busy(true);
@@ -30,9 +34,12 @@ export class Task {
       if (signal.aborted) return;
       this.#busy(false);
       put(this.status);
-      show(result);
+      await show(result);
     } catch (error) {
-      if (!signal.aborted) this.#fail(error, () => this.run(label, fetch, show));
+      if (signal.aborted) return;
+      this.cancel();
+      if (error.code in handlers) handlers[error.code]();
+      else this.#fail(error, retry);
     }
   }
 
@@ -43,11 +50,20 @@ export class Task {
 
   #fail(error, retry) {
     const hopeless = error instanceof TypingError || [413, 422].includes(error.status);
-    const again = !hopeless && h("button", { click: retry }, "Try again");
-    this.#busy(false);
+    const withKey = async () => (await askForKey(error.message)) && retry();
+    const again = !hopeless && h("button", { click: error.needsKey ? withKey : retry }, error.needsKey ? "Enter a key" : "Try again");
     put(this.output);
     put(this.status, h("div", { class: "notice error", role: "alert" }, h("p", {}, prose(error.message)), again));
     error.input?.closest("details")?.setAttribute("open", "");
-    error.input?.focus();
+    if (error.input) showAtBox(error);
+    else if (!document.activeElement.matches("input")) reveal(this.status);
   }
+}
+
+/** On a phone the notice may be a screen away from the box, so the browser repeats it there. */
+function showAtBox({ input, message }) {
+  input.focus();
+  input.setCustomValidity(message);
+  input.reportValidity();
+  for (const event of ["input", "blur"]) input.addEventListener(event, () => input.setCustomValidity(""), { once: true });
 }

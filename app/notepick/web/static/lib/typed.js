@@ -1,8 +1,11 @@
 // Numbers as people type them. An empty box gives undefined; one that could mean two things is refused.
 
+/** What a box is called, without its unit or explanation. */
+export const labelOf = (input) => input.labels[0].firstChild.textContent.split(/[:(]/)[0].trim();
+
 export class TypingError extends Error {
   constructor(input, remedy) {
-    super(`${input.labels[0].firstChild.textContent.split(":")[0].trim()}: ${remedy}`);
+    super(`${labelOf(input)}: ${remedy}`);
     this.input = input;
   }
 }
@@ -18,16 +21,15 @@ export function typedNumber(input, most) {
   return value;
 }
 
-export function typedDollars(input, least, most = 100_000_000) {
+/** A currency's sign may come with the sum, if it is the one that the box asks for. */
+export function typedMoney(input, sign, most = 100_000_000) {
   if (!input.value.trim()) return undefined;
-  const text = input.value.trim().replace(/^\$\s*/, "");
+  const text = input.value.replace(sign, "").trim();
   if (!/^(\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.\d{1,2})?$/.test(text)) {
-    throw new TypingError(input, "write dollars as 5000 or 5,000.00.");
+    throw new TypingError(input, "write the sum as 5000 or 5,000.00.");
   }
   const value = Number(text.replace(/[, ]/g, ""));
-  if (value < least || value > most) {
-    throw new TypingError(input, `write from ${least} to ${most.toLocaleString("en-US")}.`);
-  }
+  if (!(value > 0 && value <= most)) throw new TypingError(input, `write a sum above 0 and up to ${most.toLocaleString("en-US")}.`);
   return value;
 }
 
@@ -42,4 +44,11 @@ export function typedPercent(input, most = 100) {
     throw new TypingError(input, `write ${whole} for ${whole}%, or ${digits}% if you mean less than one percent.`);
   }
   return Number(`${digits}e-2`);
+}
+
+/** A fraction as `typedPercent` reads it back. */
+export function percentText(fraction) {
+  const value = Number((fraction * 100).toPrecision(12));
+  const digits = value.toLocaleString("en-US", { maximumFractionDigits: 12 });
+  return value > 0 && value < 1 ? `${digits}%` : digits;
 }

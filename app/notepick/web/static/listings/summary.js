@@ -1,9 +1,9 @@
 // A release at a glance: how many pass, what they pay, and price against risk.
 
-import { server } from "../lib/api.js";
+import { platformOf } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h } from "../lib/dom.js";
-import { count, finePercent, percent, percentAtLeast, percentTick, plural } from "../lib/format.js";
+import { count, finePercent, month, percent, percentAtLeast, percentTick, plural } from "../lib/format.js";
 import { card, figures, notice } from "../lib/parts.js";
 
 const CROWDED = 600;
@@ -11,44 +11,41 @@ const CROWDED = 600;
 /** Of an even number, the lower of the middle two: always a listing's own figure. */
 const median = (rows, field) => rows.map((row) => row[field]).sort((a, b) => a - b)[(rows.length - 1) >> 1];
 
-/** Such a listing would pass, but that the model never saw its term or rate. */
-export const awaitsExtrapolation = (row, { threshold }) =>
-  row.recommend === false && row.default_probability < threshold && row.expected_return > 0;
+export const provenance = ({ model, rows }) =>
+  `${plural(rows.length, `${platformOf(model.platform).title} listing`)} · ` +
+  `version ${model.version}, trained on loans through ${month(model.trained_through)}`;
 
-export const provenance = ({ model, results }) =>
-  `${plural(results.length, `${server.platforms[model.platform].title} listing`)} · ` +
-  `version ${model.version}, trained on loans through ${model.trained_through}`;
-
-export function warnings({ warnings, policy, results }) {
-  const waiting = results.filter((row) => awaitsExtrapolation(row, policy)).length;
-  const failed = results.filter((row) => row.error).length;
-  const warned = results.filter((row) => row.warnings?.length).length;
+export function warnings({ warnings, rows }) {
+  const line = (field, words) => {
+    const found = rows.filter((row) => row[field]).length;
+    return found > 0 && `${plural(found, "listing")} ${words}`;
+  };
   return notice("warning", [
     ...warnings,
-    ...(waiting ? [`${plural(waiting, "listing")} would pass but for a term or rate that the model never saw. Tick “Extrapolate” to allow that.`] : []),
-    ...(failed ? [`${plural(failed, "listing")} could not be scored. Show “Not scored” in the table to see why.`] : []),
-    ...(warned ? [`Warnings on ${plural(warned, "listing")}: open a row in the table to read them.`] : []),
+    line("waiting", "would pass but for a term or rate that the model never saw. Tick “Extrapolate” to allow that."),
+    line("barred", "cannot be bought. Show “Not for sale” in the table to see why."),
+    line("error", "could not be scored. Show “Not scored” in the table to see why."),
   ]);
 }
 
-export function headline({ policy, expected_precision, results }) {
-  const passing = results.filter((row) => row.recommend);
+export function headline({ policy, expected_precision, rows }) {
+  const passing = rows.filter((row) => row.passes);
   const past =
     policy.precision === null
       ? "Too few past loans passed this bar to check it"
       : `Past loans: ${percent(policy.precision)}, and at least ${percentAtLeast(policy.precision_lower_bound)} with 95% confidence`;
   return figures(
-    ["Pass the bar", `${count(passing.length)} of ${count(results.length)}`, `Default probability under ${percent(policy.threshold)}, and a positive return`],
+    ["Pass the bar", `${count(passing.length)} of ${count(rows.length)}`, `Default probability under ${percent(policy.threshold)}. Passing means low risk, not best buy`],
     ["Expected to be repaid", percent(expected_precision), past],
     ["Interest rate", finePercent(median(passing, "annual_rate")), "Median of those that pass"],
     ["Expected return", percent(median(passing, "expected_return")), "Median of those that pass: yearly, after fees and losses"],
   );
 }
 
-export function priceAgainstRisk({ policy, results }) {
-  const scored = results.filter((row) => !row.error);
+export function priceAgainstRisk({ policy, rows }) {
+  const scored = rows.filter((row) => !row.error);
   const best = scored
-    .filter((row) => row.expected_return > 0)
+    .filter((row) => row.expected_return > 0 && !row.barred)
     .sort((a, b) => b.expected_return - a.expected_return)
     .slice(0, Math.ceil(scored.length / 10));
   const size = scored.length > CROWDED ? 3 : 8;
@@ -72,8 +69,8 @@ export function priceAgainstRisk({ policy, results }) {
       x: { title: "Default probability", format: percentTick, include: [0] },
       y: { title: "Interest rate", format: percentTick },
       series: [
-        series(scored.filter((row) => !row.recommend), { tone: "faint", name: "Fails" }),
-        series(scored.filter((row) => row.recommend), { tone: "main", name: "Passes" }),
+        series(scored.filter((row) => !row.passes), { tone: "faint", name: "Does not pass" }),
+        series(scored.filter((row) => row.passes), { tone: "main", name: "Passes" }),
         series(best, { mark: "ring", tone: "accent", size: size * 2, name: "Best value: top tenth by expected return" }),
         { mark: "dashed", tone: "other", name: "The bar", points: bar },
       ],

@@ -1,82 +1,54 @@
 // A portfolio's place on the frontier, its grades and its cash.
 
-import { server } from "../lib/api.js";
+import { platformOf } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
-import { count, dollars, finePercent, percent, percentTick } from "../lib/format.js";
-import { card } from "../lib/parts.js";
-import { Table } from "../lib/table.js";
+import { finePercent, percentTick, twoPlaces } from "../lib/format.js";
+import { card, cashChart } from "../lib/parts.js";
 
-const DOLLAR_TICKS = new Intl.NumberFormat("en-US", {
-  style: "currency",
-  currency: "USD",
-  notation: "compact",
-  maximumSignificantDigits: 3,
-});
-const dollarAxis = (title) => ({ title, format: DOLLAR_TICKS.format, include: [0] });
-
-const RISK_COLUMNS = [
-  { title: "Holding", show: (_, row) => row.name },
-  { title: "Expected return", kind: "number", show: (_, row) => percent(row.expected_return) },
-  { title: "Volatility", kind: "number", show: (_, row) => finePercent(row.volatility) },
-  { title: "Sharpe ratio", kind: "number", show: (_, row) => row.sharpe.toFixed(2) },
-];
-
-export function frontier(reply) {
+/** With notes or pending orders, the frontier is the whole account's. */
+export function frontier({ frontier, account, equal_weight, ...order }) {
+  if (!frontier) return null;
+  const describe = ({ expected_return, volatility, sharpe }) =>
+    `Return ${finePercent(expected_return)}\nVolatility ${finePercent(volatility)}\nSharpe ratio ${twoPlaces(sharpe)}`;
   const series = (rows, style) => ({
     mark: "dots",
     points: rows.map((row) => [row.volatility, row.expected_return]),
-    tip: (place) => {
-      const { expected_return, volatility, sharpe } = rows[place];
-      return `Return ${finePercent(expected_return)}\nVolatility ${finePercent(volatility)}\nSharpe ratio ${sharpe.toFixed(2)}`;
-    },
+    tip: (index) => describe(rows[index]),
     ...style,
   });
+  const [own, other] = account?.before ? [account.after, account.before] : [order, equal_weight];
+  const [ownName, otherName] = account?.before ? ["Your account after this order", "Your account today"] : ["This order", "The same sum in every listing"];
+  const hint =
+    `The frontier is the most return found at each risk, inside your limits. ${ownName} has a volatility of ` +
+    `${finePercent(own.volatility)} and a Sharpe ratio of ${twoPlaces(own.sharpe)}, which is over the loans' whole life and so not comparable with a fund's.`;
   return card(
-    {
-      title: "Return against risk",
-      hint: "The frontier is the most return found at each risk, inside your limits. The Sharpe ratio is over the loans' whole life, so it runs far above a fund's.",
-    },
+    { title: "Return against risk", hint },
     chart({
       x: { title: "Volatility", format: percentTick },
       y: { title: "Expected return", format: percentTick },
       series: [
-        series(reply.frontier, { mark: "line", tone: "faint", name: "Frontier" }),
-        series(reply.frontier, { tone: "faint", size: 6 }),
-        series([reply.equal_weight], { tone: "other", size: 13, name: "Equal weighting" }),
-        series([reply], { tone: "main", size: 13, name: "This portfolio" }),
-      ],
-    }),
-    new Table("Return against risk", RISK_COLUMNS).show([
-      { ...reply, name: "This portfolio" },
-      { ...reply.equal_weight, name: "Equal weighting" },
-    ]),
-  );
-}
-
-export function mixByGrade({ mix, model }) {
-  const labels = [...new Set([...server.platforms[model.platform].grades, ...Object.keys(mix)])];
-  const points = labels.map((label, place) => [place, mix[label] ?? 0]);
-  const tip = (place) => `${labels[place]}: ${dollars(points[place][1])}`;
-  const hint = Object.entries(mix).map(([label, amount]) => `${label} ${dollars(amount)}`).join(" · ");
-  return card(
-    { title: "Mix by grade", hint },
-    chart({ x: { title: "Grade", labels }, y: dollarAxis("Invested"), series: [{ mark: "bar", tone: "main", points, tip }] }),
-  );
-}
-
-export function cashByMonth({ simulation }) {
-  const { expected, low, high } = simulation.cash_by_month;
-  const byMonth = (amounts) => amounts.map((amount, place) => [place + 1, amount]);
-  const tip = (place) => `Month ${place + 1}: ${dollars(expected[place])}\n${dollars(low[place])} to ${dollars(high[place])}`;
-  return card(
-    { title: "Cash by month", hint: "Principal and interest that come back, after fees. None is reinvested." },
-    chart({
-      x: { title: "Months from now", format: count, include: [0] },
-      y: dollarAxis("Received"),
-      series: [
-        { mark: "line", tone: "main", name: "Expected", points: byMonth(expected), tip },
-        { mark: "area", tone: "main", name: "Nine outcomes in ten", points: [...byMonth(high), ...byMonth(low).reverse()] },
+        series(frontier, { mark: "line", tone: "faint", name: "Frontier" }),
+        series(frontier, { tone: "faint", size: 6 }),
+        series([other], { tone: "other", size: 13, name: otherName }),
+        series([own], { tone: "main", size: 13, name: ownName }),
       ],
     }),
   );
 }
+
+export function mixByGrade({ mix, model }, money) {
+  const { grades } = platformOf(model.platform);
+  if (!grades.length) return null;
+  const labels = [...new Set([...grades, ...Object.keys(mix)])];
+  const points = labels.map((label, index) => [index, mix[label] ?? 0]);
+  const tip = (index) => `${labels[index]}: ${money.exact(points[index][1])}`;
+  const hint = labels.filter((label) => mix[label]).map((label) => `${label} ${money.exact(mix[label])}`).join(" · ");
+  const y = { title: "Invested", format: money.tick, include: [0] };
+  return card({ title: "Mix by grade", hint }, chart({ x: { title: "Grade", labels }, y, series: [{ mark: "bar", tone: "main", points, tip }] }));
+}
+
+export const cashByMonth = ({ simulation }, money) =>
+  card(
+    { title: "Cash by month", hint: "Principal and interest that come back from this order, after fees. None is reinvested." },
+    cashChart(simulation.cash_by_month, money, "Months from now", (month) => `Month ${month}`),
+  );

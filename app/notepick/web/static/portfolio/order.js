@@ -1,43 +1,51 @@
 // What to buy, its downloads, and why the rest was left.
 
-import { server } from "../lib/api.js";
+import { platformOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { download, downloadCsv } from "../lib/download.js";
-import { MODELS, dollars, percent, plural } from "../lib/format.js";
-import { card } from "../lib/parts.js";
+import { MODELS, count, percent, plural } from "../lib/format.js";
+import { parseVerbatim } from "../lib/json.js";
+import { card, folded, prose } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
-import { CSV_FACTS, FACTS, ID } from "../listings/columns.js";
+import { CSV_FACTS, ID, facts } from "../listings/columns.js";
+import { addOrder } from "./owned.js";
 
-/** An id past 2^53 would be rounded to another loan's, so its digits are copied from the reply's text. */
-function orderBody(replyText, place) {
-  const exact = (_, value, context) =>
-    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value;
-  return JSON.stringify(JSON.parse(replyText, exact).orders[place], null, 2);
+function candidates({ policy, allocations, skipped, left_out: leftOut }) {
+  const all = allocations.length + skipped.length;
+  const offered = all - (leftOut ?? []).reduce((sum, { listings }) => sum + listings, 0);
+  const among = offered === all ? plural(all, "listing") : `the ${count(offered)} of ${plural(all, "listing")} that could be bought`;
+  return policy ? `${among}, taking only a default probability under ${percent(policy.threshold)}` : among;
 }
 
-export function order({ id, model, policy, orders, allocations }, replyText) {
-  const saveOrder = (_, place) => {
-    const part = orders.length > 1 ? ` ${place + 1} of ${orders.length}` : "";
-    const name = `order ${id}${part}.json`.replaceAll(" ", "-");
-    const click = () => download(name, "application/json", orderBody(replyText, place));
+export function order(portfolio, money) {
+  const { id, model, allocations, text } = portfolio;
+  const { title, order_format: formatted = true } = platformOf(model.platform);
+  const { orders } = parseVerbatim(text);
+  const bodies = formatted ? orders : [orders];
+  const saveOrder = (body, index) => {
+    const part = bodies.length > 1 ? ` ${index + 1} of ${bodies.length}` : "";
+    const click = () => download(`order ${id}${part}.json`.replaceAll(" ", "-"), "application/json", JSON.stringify(body, null, 2));
     return h("button", { class: "primary", click }, `Download order${part}`);
   };
-  const saveCsv = () => downloadCsv(`portfolio-${id}.csv`, ["id", "amount", ...CSV_FACTS], allocations);
-  const columns = [ID, numberColumn("Amount", (row) => row.amount, dollars), ...FACTS];
-  const bestFirst = allocations.toSorted((a, b) => b.expected_return - a.expected_return);
-  const candidates = policy ? `listings with a default probability under ${percent(policy.threshold)}` : "every listing";
+  const name = `${money.exact(portfolio.invested)} in ${plural(allocations.length, "loan")}`;
+  const markPlaced = () => addOrder({ platform: model.platform, name, text: JSON.stringify(orders) });
+  const columns = [ID, numberColumn("Amount", (row) => row.amount, money.exact), ...facts(() => model.platform)];
+  const table = new Table("Allocations", columns, { sortBy: "Amount", pageRows: 10 });
+  const saveCsv = () => downloadCsv(`portfolio-${id}.csv`, ["id", "amount", ...CSV_FACTS], table.rows);
+  const form = formatted ? `a request body for ${title}'s API, which you send yourself` : "a list of ids and amounts, which you place yourself";
   return card(
     {
       title: "What to buy",
-      hint: `Chosen from ${candidates} by ${MODELS[model.name]}, version ${model.version}. The order is a request body for ${server.platforms[model.platform].title}'s API, which you send yourself.`,
-      actions: [orders.map(saveOrder), h("button", { click: saveCsv }, "Download CSV")],
+      hint: `Chosen from ${candidates(portfolio)}. Model: ${MODELS[model.name]}, version ${model.version}. The order is ${form}.`,
+      actions: [bodies.map(saveOrder), h("button", { click: saveCsv }, "Download CSV"), h("button", { click: markPlaced }, "I placed it")],
     },
-    new Table("Allocations", columns, { sortBy: "Amount", pageRows: 10 }).show(bestFirst),
+    table.show(allocations.toSorted((a, b) => b.expected_return - a.expected_return)),
   );
 }
 
 export function skipped({ skipped, invested }) {
-  const table = new Table("Not bought", [ID, { title: "Reason", value: (row) => row.reason, kind: "prose" }]);
-  const summary = h("summary", {}, `Not bought: ${plural(skipped.length, "listing")}, and why`);
-  return skipped.length > 0 && h("details", { class: "card", open: invested ? null : "" }, summary, table.show(skipped));
+  const table = new Table("Not bought", [ID, { title: "Reason", value: (row) => row.reason, show: prose, kind: "prose" }]);
+  const details = folded(`Not bought: ${plural(skipped.length, "listing")}, and why`, table.show(skipped));
+  details.open = !invested;
+  return skipped.length > 0 && details;
 }

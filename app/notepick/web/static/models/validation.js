@@ -1,9 +1,9 @@
 // How a version's models did on loans that they had not learnt from.
 
-import { server } from "../lib/api.js";
+import { platformOf } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h, put } from "../lib/dom.js";
-import { MODELS, count, finePercent, percent, percentTick, plural, ratio } from "../lib/format.js";
+import { MODELS, count, finePercent, month, percent, percentTick, plural, ratio } from "../lib/format.js";
 import { card, notice, options } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
 
@@ -13,8 +13,8 @@ const COLUMNS = [
   numberColumn("Grades' AUC", (row) => row.grade_auc, ratio),
   numberColumn("Predicted defaults", (row) => row.mean_probability, percent),
   numberColumn("Actual defaults", (row) => row.default_rate, percent),
-  numberColumn("Loans", (row) => row.loans, count),
-  numberColumn("Trained through", (row) => row.trained_through),
+  numberColumn("Loans checked", (row) => row.loans, count),
+  numberColumn("Trained through", (row) => row.trained_through, (text) => month(text)),
 ];
 const share = (title, include) => ({ title, format: percentTick, include });
 
@@ -66,24 +66,25 @@ function precision(model) {
 }
 
 function againstGrades(model) {
+  if (!model.grades.length) return null;
   const series = cutsAndGrades(model, (cut) => [cut.precision, cut.mean_rate]);
   const hint = "Where the line is above the dots, the model's loans had higher rates than grades that were as safe.";
   return card({ title: "Against the platform's grades", hint }, chart({ x: share("Repaid"), y: share("Mean interest rate"), series }));
 }
 
-function sources({ sources, terms, recovery_rate, notes }) {
-  const source = ({ name, as_of, used, left_out }) => {
+function sources({ loans, issued_from, issued_through, sources, recovery_rate }) {
+  const source = ({ name, as_of, used, left_out, notes = [] }) => {
     const dropped = Object.entries(left_out).map(([reason, rows]) => `${count(rows)} ${reason}`);
-    return `${name}: ${plural(used, "loan")} as of ${as_of}.${dropped.length ? ` Left out: ${dropped.join("; ")}.` : ""}`;
+    return `${name}: ${plural(used, "loan")} as of ${month(as_of)}.${dropped.length ? ` Left out: ${dropped.join("; ")}.` : ""} ${notes.join(" ")}`;
   };
-  const hint = `Terms of ${terms.join(", ")} months. Recovery after a default: ${percent(recovery_rate)}.`;
+  const hint = `${plural(loans, "loan")} issued from ${month(issued_from)} to ${month(issued_through)}. Recovery after a default: ${percent(recovery_rate)}.`;
   return card(
     { title: "What it learnt from", hint },
-    h("div", { class: "stack" }, sources.map((one) => h("p", {}, source(one))), notice("warning", notes)),
+    h("div", { class: "stack" }, sources.map((one) => h("p", {}, source(one)))),
   );
 }
 
-export function evidence({ version, platform, evidence }) {
+export function validation({ version, platform, evidence }) {
   const names = Object.keys(MODELS).filter((name) => name in evidence.models);
   const select = h("select", { change: draw }, options(Object.fromEntries(names.map((name) => [name, MODELS[name]]))));
   const curves = h("div", { class: "pair" });
@@ -95,10 +96,10 @@ export function evidence({ version, platform, evidence }) {
 
   draw();
   const heading = {
-    title: `${server.platforms[platform].title} ${version}`,
-    hint: `${plural(evidence.loans, "loan")} issued from ${evidence.issued_from} to ${evidence.issued_through}. Each figure is from held-out loans of those same years, so later loans may do worse, and default rates allow for loans still running. AUC is how well risk is ranked, and 0.5 is chance; compare a model with the grades in its own row, which rank the same loans.`,
+    title: `How ${platformOf(platform).title} ${version} did`,
+    hint: "Each figure is from loans that the model had not learnt from, and allows for loans still running. AUC is how well risk is ranked, and 0.5 is chance. Compare a model with the grades in its own row, which rank the same loans.",
     actions: h("label", {}, "Show the curves of", select),
   };
   const rows = names.map((name) => ({ name: MODELS[name], ...evidence.models[name] }));
-  return [card(heading, new Table("Models", COLUMNS).show(rows)), curves];
+  return [card(heading, h("div", { class: "stack" }, new Table("Models", COLUMNS).show(rows), notice("", evidence.notes))), curves];
 }

@@ -1,0 +1,62 @@
+// What an order must count: the notes that the user holds, and orders that have not become notes yet.
+
+import { platformOf, snapshot } from "../lib/api.js";
+import { $ } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { parseVerbatim } from "../lib/json.js";
+import { recall, remember } from "../lib/memory.js";
+import { announce, on, state } from "../state.js";
+
+const MOST_ORDER_BYTES = 2 ** 20;
+
+let orders = recall("pending") ?? []; // each {platform, name, text}
+
+const listed = () => state.scores?.model.platform;
+const foreignNotes = () => Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== listed());
+const ownOrders = () => orders.filter(({ platform }) => platform === listed());
+
+export const countedHoldings = () => (foreignNotes() ? null : state.holdings);
+export const countedOrders = () => ownOrders().flatMap(({ text }) => parseVerbatim(text));
+
+/** Sentences on the notes and orders that belong to other platforms than the listings do. They are kept. */
+export function uncounted() {
+  const others = orders.length - ownOrders().length;
+  return [
+    foreignNotes() && `${state.holdings.name} holds ${platformOf(state.holdingsPlatform).title} notes, so it is not counted here.`,
+    others > 0 && `${plural(others, "pending order")} for another platform ${others === 1 ? "is" : "are"} not counted here.`,
+  ];
+}
+
+function setOrders(next) {
+  remember("pending", (orders = next));
+  announce("pending");
+}
+
+export function addOrder(order) {
+  setOrders([...orders.filter(({ text }) => text !== order.text), order]);
+}
+
+export async function readOrder(file) {
+  const text = file.size <= MOST_ORDER_BYTES ? await (await snapshot(file)).text() : "";
+  try {
+    parseVerbatim(text);
+  } catch {
+    throw new Error(`${file.name} is not an order. Choose one that Notepick gave you, or the platform's response to it, as JSON.`);
+  }
+  return { platform: listed(), name: file.name, text };
+}
+
+function draw() {
+  const [notes, others] = uncounted();
+  const names = ownOrders().map(({ name }) => name).join(", ");
+  $("#holdings-facts").textContent = notes || (state.holdings ? `Counted: ${state.holdings.name}` : "Add them to optimise your whole account.");
+  $("#pending-facts").textContent =
+    [names && `Counted: ${names}.`, others].filter(Boolean).join(" ") || "Add orders that are not notes yet, so that no loan is bought twice.";
+  $("#no-holdings").hidden = !state.holdings;
+  $("#no-pending").hidden = !names;
+}
+
+export function startOwned() {
+  $("#no-pending").addEventListener("click", () => setOrders(orders.filter(({ platform }) => platform !== listed())));
+  on("scores holdings valued pending", draw);
+}
