@@ -15,7 +15,7 @@ from notepick.loans.history import RUNNING
 from notepick.loans.months import parse_month
 from notepick.loans.returns import annual_irr
 from notepick.research.backtest.page import backtest_page
-from notepick.research.backtest.results import interval, month_weights
+from notepick.research.backtest.results import grade_ranks, interval, month_weights
 from notepick.research.backtest.run import backtest
 from notepick.research.backtest.summary import findings, year_table
 from notepick.research.backtest.walk_forward import cohorts
@@ -163,6 +163,12 @@ def test_each_year_is_measured_on_its_own_loans_and_alike_alone_or_in_parallel(
     table = year_table(two_years, 36).frame.set_index("year of issue")
     assert table["2011"]["predicted / actual defaults"] == f"{probability.sum() / sum(defaulted):.2f}"
     assert table["2011"]["equal_weight: earned"] == f"{true_return(loans):.1%}"
+
+
+def test_a_few_loans_without_a_grade_do_not_hide_the_grades_auc():
+    grades = np.append(np.arange(99.0), np.nan)
+    assert grade_ranks(grades).tolist() == [*range(99), 49]
+    assert grade_ranks(grades[90:]) is None
 
 
 def test_a_loss_and_an_unfilled_budget_are_stated(tested):

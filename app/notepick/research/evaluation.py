@@ -12,7 +12,7 @@ from notepick.ingest import assume_payments
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name, parse_month
 from notepick.numeric import Bools, Floats
-from notepick.research.backtest.results import settle, strategy_results
+from notepick.research.backtest.results import grade_ranks, settle, strategy_results
 from notepick.research.backtest.walk_forward import Decision, cohorts, decide
 from notepick.schemas.research import (
     BacktestOptions,
@@ -85,7 +85,8 @@ def evaluate(
             ["The active version learnt from loans as new as these, so it is left out."],
         )
         newer, left_out = _out_of_time(history, scorers)
-    grade_aucs = _jackknifed_auc(newer.loans.role("sub_grade"), newer)
+    grades = grade_ranks(newer.loans.role("sub_grade"))
+    grade_aucs = None if grades is None else _jackknifed_auc(grades, newer)
     active_version = active.bundle.version if active else None
     paid, assumptions = assume_payments(newer)
     measured = [
@@ -251,12 +252,7 @@ def _compare(version: _Measured, active: _Measured) -> Comparison:
 
 
 def _jackknifed_auc(risk: Floats, history: History) -> Floats | None:
-    """The AUC, then the AUC without each of some random groups of loans, which are the same in every call.
-
-    None unless every loan has a rank, so that two AUCs side by side are of the same loans.
-    """
-    if np.isnan(risk).any():
-        return None
+    """The AUC, then the AUC without each of some random groups of loans, the same groups in every call."""
     group = np.random.default_rng(0).permutation(len(risk)) % JACKKNIFE_GROUPS
     aucs = [
         censored_auc(np.where(group == one, np.nan, risk), history) for one in range(-1, JACKKNIFE_GROUPS)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from notepick.account.performance import money_weighted_return
 from notepick.loans.cashflows import RECOVERY_DELAY, scheduled_balance
-from notepick.loans.history import CHARGE_OFF_LAG, DEFAULTED, History
+from notepick.loans.history import DEFAULTED, History
 from notepick.loans.holdings import CURRENT, FILE, LATE, Holdings
 from notepick.loans.months import month_name
 from notepick.numeric import Floats, Ints
@@ -70,8 +70,8 @@ class Account:
 
     def _principal(self, rows: Ints, age: Ints) -> tuple[Floats, Floats]:
         """The share of a loan that is owed at an age: while it pays, and from then until its charge-off."""
-        history = self._history
-        end, charge_off = history.end_age[rows], history.last_payment_age[rows] + CHARGE_OFF_LAG
+        history, lag = self._history, self._history.loans.layout.charge_off_lag
+        end, charge_off = history.end_age[rows], history.last_payment_age[rows] + lag
         owed = scheduled_balance(self._rate[rows], self._term[rows], np.minimum(age, end - 1))
         late = (history.status[rows] == DEFAULTED) & (end <= age) & (age < charge_off)
         return owed * (age < end), owed * late

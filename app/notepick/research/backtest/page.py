@@ -43,6 +43,7 @@ def backtest_page(backtest: Backtest) -> str:
         for s in backtest.sources
     ]
     sections = [
+        Section("Findings", "\n\n".join(backtest.findings)),
         Section(
             "What each strategy earned",
             "The yearly IRR of the cash that the notes really paid, after fees, with 95% intervals. The "
@@ -51,7 +52,6 @@ def backtest_page(backtest: Backtest) -> str:
             topics["returns"],
             [_by_term(results, _returns)],
         ),
-        Section("Findings", "\n\n".join(backtest.findings)),
         Section(
             "Month by month",
             "Each point is the notes bought in one month, held to their end. The spread is the standard "
@@ -89,7 +89,7 @@ def backtest_page(backtest: Backtest) -> str:
         ),
     ]
     if backtest.accounts:
-        sections.insert(1, _account_section(backtest, topics["accounts"]))
+        sections.insert(2, _account_section(backtest, topics["accounts"]))
     return render(title, sections)
 
 
@@ -105,7 +105,7 @@ def _account_section(backtest: Backtest, summary: list[Table]) -> Section:
     for axes, title in ((value, "Value, with cash taken out"), (cash, "Idle cash"), (late, "Late notes")):
         axes.axvline(parse_month(backtest.cohorts[-1].month), color=GREY, linewidth=0.8)
         axes.set(title=title, ylabel=backtest.currency)
-        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.yaxis.set_major_formatter("{x:,.10g}")
         _month_axis(axes, 3)
     _legend(figure)
     return Section(

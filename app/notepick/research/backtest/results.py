@@ -15,6 +15,7 @@ from notepick.research.backtest.walk_forward import Decision
 from notepick.schemas.research import Accuracy, BacktestOptions, Interval, Result, Strategy
 
 RESAMPLES = 2000
+MOST_UNGRADED = 0.02
 
 FEWEST_MONTHS = 6
 """With fewer, even the span from the worst month to the best is not a 95% interval."""
@@ -148,18 +149,24 @@ def forecasts(history: History, decision: Decision) -> pd.DataFrame:
     return pd.DataFrame({"term": term, "year": month // 12, **columns})
 
 
+def grade_ranks(grades: Floats) -> Floats | None:
+    """Rank the odd loan without a grade in the middle, so that the grade's AUC is of the model's loans."""
+    missing = np.isnan(grades)
+    return np.where(missing, np.nanmedian(grades), grades) if missing.mean() <= MOST_UNGRADED else None
+
+
 def accuracy(loans: pd.DataFrame, by: Sequence[str] = ()) -> Iterator[Accuracy]:
     """Measure `forecasts`: all together, or `by` term and year."""
     from sklearn.metrics import log_loss, roc_auc_score  # which a cached run need not wait for
 
     for keys, rows in _groups(loans, by):
         ranked = rows.defaulted.nunique() == 2
-        graded = rows.grade.notna().all()  # or the two AUCs would be of different loans
+        grades = grade_ranks(rows.grade.to_numpy())
         yield Accuracy(
             **keys,
             loans=len(rows),
             auc=roc_auc_score(rows.defaulted, rows.probability) if ranked else None,
-            grade_auc=roc_auc_score(rows.defaulted, rows.grade) if ranked and graded else None,
+            grade_auc=roc_auc_score(rows.defaulted, grades) if ranked and grades is not None else None,
             log_loss=log_loss(rows.defaulted, rows.probability, labels=[False, True]),
             predicted_default_rate=rows.probability.mean(),
             default_rate=rows.defaulted.mean(),

@@ -82,7 +82,7 @@ def _account_table(backtest: Backtest) -> Table:
             "idle cash": account.idle_share,
             "worst year": account.worst_year and account.worst_year.annual_return,
             "which ran from": account.worst_year and (account.worst_year.start, account.worst_year.end),
-            "most late notes": max(month.late_notes for month in account.months),
+            "most ever late": format_money(max(month.late for month in account.months), backtest.currency),
         }
         for account in backtest.accounts
     ]
