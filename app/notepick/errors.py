@@ -22,6 +22,11 @@ def code_of(warning: str) -> str:
     return warning.code if isinstance(warning, Message) else "warning"
 
 
+def counted(count: int, one: str, many: str) -> str:
+    """Word a count with what follows it: "1 note is", or "1,200 notes are"."""
+    return f"1 {one}" if count == 1 else f"{count:,} {many}"
+
+
 class NotepickError(Exception):
     """The root of the tree. `code` is stable, so that programs need not parse the message."""
 

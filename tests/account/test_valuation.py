@@ -1,4 +1,6 @@
 import json
+from contextlib import suppress
+from random import Random
 
 import numpy as np
 import pytest
@@ -160,3 +162,28 @@ def test_what_cannot_be_valued_is_refused(scorer, notes, code):
     with pytest.raises(InputError) as refusal:
         account(scorer, notes)
     assert refusal.value.code == code
+
+
+def test_any_mix_of_odd_values_gives_sound_figures_or_a_refusal(scorer):
+    odd = {
+        "noteAmount": [0, 0.01, 1e9, None], "principalPending": [0, 0.01, 150, None],
+        "paymentsReceived": [0, 0.01, 250, None], "interestRate": [1, 50], "loanLength": [1, 2, 120],
+        "loanStatus": [*LATE, "Fully Paid", "Charged Off", "Issued", "Paused", None], "grade": ["G", None],
+        "loanAmount": [25, None], "orderDate": [None], "loanStatusDate": ["1995-01-01", "2060-01-01", None],
+        "issueDate": ["1995-01-01", "2014-06-01", None], "lastPaymentDate": ["1995-01-01", None],
+    }  # fmt: skip
+    random, valued = Random(0), 0
+    for _ in range(80):
+        notes = [
+            note(n, random.randrange(36)) | {k: random.choice(odd[k]) for k in random.sample(list(odd), 4)}
+            for n in range(random.randint(1, 4))
+        ]
+        with suppress(InputError):
+            options = AccountOptions(paths=100, stress=random.choice([None, 100]))
+            response = report_account(scorer, holdings(notes, as_of=None), options, "")
+            json.dumps(response.model_dump(), allow_nan=False)
+            for one in response.notes:
+                assert 0 <= one.default_probability <= 1
+                assert 0 <= one.value <= one.expected_cash
+            valued += 1
+    assert valued > 40

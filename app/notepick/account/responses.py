@@ -7,7 +7,7 @@ import numpy as np
 from notepick.account.defaults import chances_by_now, compare_defaults, lacks_closed_notes
 from notepick.account.performance import Ledger, return_from_here
 from notepick.account.valuation import Valuation, discount_rates, value_notes
-from notepick.errors import InputError, Message
+from notepick.errors import InputError, Message, counted
 from notepick.loans.holdings import (
     BASES,
     DEFAULTED,
@@ -180,22 +180,24 @@ def _watchlist(holdings: Holdings, valuation: Valuation, notes: list[Note]) -> l
 
 def _warnings(holdings: Holdings, forecast: Forecast, representative: bool) -> list[Message]:
     warnings = list(holdings.warnings)
-    counted = {
+    caveats = {
         "valued_by_grade": (
             holdings.is_open & (holdings.basis == GRADE),
-            "Open notes valued from their grade, rate and term, since neither the file nor a recorded "
-            "listing describes the borrower",
+            "valued from the grade, rate and term, since neither the file nor a recorded listing describes "
+            "the borrower.",
         ),
         "extrapolated": (
             holdings.is_open & forecast.when_new.extrapolated,
-            "Open notes with a term or a rate that the model never saw, whose value is less certain",
+            "of a term or a rate that the model never saw, so the value is less certain.",
         ),
         "payments_unknown": (
             np.isnan(holdings.received + holdings.proceeds),
-            "Notes without their payments or sale price, which a realised return needs",
+            "given without payments or a sale price, so the account has no realised return.",
         ),
     }
-    warnings += [Message(code, f"{text}: {n.sum():,}.") for code, (n, text) in counted.items() if n.any()]
+    for code, (notes, caveat) in caveats.items():
+        if notes.any():
+            warnings.append(Message(code, f"{counted(int(notes.sum()), 'note is', 'notes are')} {caveat}"))
     if not representative:
         text = (
             "This file has no repaid or charged-off note, though many should have closed by now. Open notes "

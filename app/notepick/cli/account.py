@@ -89,7 +89,7 @@ def _print_account(response: AccountResponse) -> None:
         say(f"With defaults times {stress.multiplier:.3g}, it is worth {value} and returns {from_here}.")
     say(response.defaults.message)
     if recorded := response.defaults_at_purchase:
-        say(f"Notes with a forecast recorded at purchase: {recorded.notes:,}. {recorded.message}")
+        say(f"For the notes with a forecast recorded at purchase ({recorded.notes:,}): {recorded.message}")
     say(f"Stored as {response.id}, by version {response.model.version}.")
 
 

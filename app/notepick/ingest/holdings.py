@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from notepick.errors import InputError, Message
+from notepick.errors import InputError, Message, counted
 from notepick.ingest.limits import DEFAULT_LIMITS, Limits
 from notepick.ingest.outcomes import instalments_covered, payoff_age
 from notepick.ingest.reading import read_all
@@ -56,11 +56,12 @@ def read_holdings(
     kept = np.flatnonzero(~repeated & ~cancelled & (notes.invested > 0))
     ids = [note_ids[row] or loans.ids[row] or str(row + 1) for row in kept.tolist()]
     warnings = _reading_warnings(rows)
-    for code, count, text in (
-        ("repeated_notes", repeated.sum(), "Rows that repeat another note, and were counted once"),
-        ("cancelled_notes", len(loans) - len(kept) - repeated.sum(), "Cancelled or empty notes left out"),
-    ):
-        warnings += [Message(code, f"{text}: {count:,}.")] if count else []
+    if copies := int(repeated.sum()):
+        rows_repeat = counted(copies, "row repeats", "rows repeat")
+        warnings.append(Message("repeated_notes", f"{rows_repeat} another note, which is counted once."))
+    if empty := len(loans) - len(kept) - copies:
+        notes_were = counted(empty, "cancelled or empty note was", "cancelled or empty notes were")
+        warnings.append(Message("cancelled_notes", f"{notes_were} left out."))
     if len(kept) < len(loans):
         loans, notes = loans.take(kept), Notes._make([notes.is_book, *(column[kept] for column in notes[1:])])
 
@@ -87,7 +88,7 @@ def read_holdings(
         proceeds=np.nan_to_num(notes.recovered) + np.where(status == SOLD, notes.sale_proceeds, 0),
         basis=np.where(has_borrower_fields(loans), FILE, GRADE),
         recorded_pd=np.full(len(loans), np.nan),
-        repeated=int(repeated.sum()),
+        repeated=copies,
         warnings=(*warnings, *timeline.warnings),
     )
 
@@ -120,7 +121,7 @@ def _reading_warnings(rows: Rows) -> list[Message]:
     cells = [f"Note {row + 1:,}: {text}" for row, texts in rows.row_warnings.items() for text in texts]
     if (more := len(cells) - _ROW_WARNINGS_SHOWN) > 0:
         cells[_ROW_WARNINGS_SHOWN:] = [
-            f"Further values in the holdings that were taken as unknown: {more:,}."
+            f"{counted(more, 'more value was', 'more values were')} taken as unknown."
         ]
     return [*rows.warnings, *(Message("note_value_unknown", text) for text in cells)]
 
@@ -167,7 +168,7 @@ class _Timeline:
         self.issued = np.where(np.isnan(notes.issued), guessed, notes.issued).astype(np.int64)
         self.bought = np.minimum(self.issued + resale_age, self.as_of).astype(np.int64)
         if undated := np.sum(np.isnan(notes.issued) & np.isnan(notes.age) & (least_age > 0)):
-            text = f"Notes without an issue date, whose age was estimated from their payments: {undated:,}."
+            text = f"For {counted(int(undated), 'note', 'notes')} with no issue date, the age is an estimate."
             self.warnings.append(Message("notes_undated", text))
 
         held = self.as_of - self.bought

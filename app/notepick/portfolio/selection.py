@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from notepick.errors import InputError, Message
+from notepick.errors import InputError, Message, counted
 from notepick.loans.columns import Layout, Loans
 from notepick.money import format_money
 from notepick.numeric import Bools, Floats, Ints
@@ -265,10 +265,6 @@ def _cash_reason(
     if not causes and not units.any():
         return Message("no_listings", "There is no usable listing.")
     return Message("no_more_loans", " ".join(causes) or "Every loan on offer is bought.")
-
-
-def counted(count: int, one: str, many: str) -> str:
-    return f"1 {one}" if count == 1 else f"{count:,} {many}"
 
 
 def because(count: int, verb: str, reason: str) -> str:

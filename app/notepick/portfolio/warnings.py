@@ -6,13 +6,13 @@ from itertools import chain
 
 import numpy as np
 
-from notepick.errors import Message
+from notepick.errors import Message, counted
 from notepick.loans.cashflows import Outcomes, expected_flows
 from notepick.loans.listings import Listings
 from notepick.money import format_money
 from notepick.numeric import Floats
 from notepick.portfolio.holdings import Held, listing_key
-from notepick.portfolio.selection import because, counted
+from notepick.portfolio.selection import because
 from notepick.schemas.portfolio import (
     PortfolioOptions,
 )
