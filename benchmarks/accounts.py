@@ -199,7 +199,7 @@ def plain_valuation(scorer, holdings, paths, block=500):
         local = random.multivariate_normal(
             np.zeros(len(risk.cluster_covariance)), risk.cluster_covariance, block
         )
-        model = risk.edge_volatility * random.standard_normal((block, 1)) * residual
+        model = risk.model_volatility * random.standard_normal((block, 1)) * residual
         shock = market * (1 + local[:, cluster] + model)
         bad = random.random(shock.shape) < probability + probability * (1 - probability) * (shock - 1)
         running, balance = np.ones(bad.shape, bool), notes.balance.to_numpy()

@@ -35,8 +35,8 @@ from notepick.research.backtest.summary import year_table
 from notepick.research.backtest.walk_forward import SIMULATED, cohorts
 from notepick.schemas.research import Backtest, BacktestOptions
 from notepick.scoring.scorer import Scorer
-from notepick.training.evidence import censored_auc, seen_shares
 from notepick.training.pipeline import train
+from notepick.training.validation import censored_auc, observed_shares
 
 EARLY = "lendingclub/history/loans_2007_2011.csv.gz"
 FINISHED = "lendingclub/finished/finished_2012_2015.csv.gz"
@@ -197,7 +197,9 @@ def _ranking(history: History, rows: np.ndarray) -> dict[str, object]:
         whole, bare = scorer.assess(loans.take(held)), scorer.assess(loans.take(held).without(bureau))
         probability[held] = whole.default_probability
         for expected, one in zip(so_far, (whole, bare), strict=True):
-            expected[held] = one.default_probability * seen_shares(one.outcomes.default, life.window[held])
+            expected[held] = one.default_probability * observed_shares(
+                one.outcomes.default, life.window[held]
+            )
     given = (~np.isnan(loans.numbers)).sum(axis=1)
     test, full = history.take(rows), rows & (given >= 0.7 * given.max())
     return {

@@ -166,7 +166,7 @@ class Bench:
 
     def factors(self):
         risk = self.risk
-        volatilities = {"market": risk.market_volatility, "model_risk": risk.edge_volatility}
+        volatilities = {"market": risk.market_volatility, "model_risk": risk.model_volatility}
         return volatilities | {
             "local": risk.cluster_covariance,
             "rules": (*self.outcomes.fee, self.outcomes.recovery_rate),

@@ -162,5 +162,5 @@ def sizes(bundle):
         return {"inputs": view.width, "trees": len(trees.roots), "depth": depth, "nodes": len(trees.values)}
 
     blend, mlr = (bundle.models[name].core for name in ("blend", "mlr"))
-    boosted = of(bundle.timing.view, blend.trees)
+    boosted = of(blend.view, blend.predictor.trees)
     return {"boosted": boosted, "mlr": of(mlr.view), "blend": boosted}

@@ -54,29 +54,31 @@ def test_a_truncated_bundle_is_refused(bundle, keep):
 
 def test_an_altered_bundle_is_refused(bundle):
     with pytest.raises(BundleError, match="altered"):
-        archive.loads(rewritten(archive.dumps(bundle), with_array(["effects"], np.negative), rehash=False))
+        archive.loads(
+            rewritten(archive.dumps(bundle), with_array(["gap_weights"], np.negative), rehash=False)
+        )
 
 
 def test_other_content_cannot_be_imported_under_a_versions_name(bundle):
     data = archive.dumps(bundle)
     assert archive.loads(data, check_name=True).version == bundle.version
     with pytest.raises(BundleError, match="name does not match"):
-        archive.loads(rewritten(data, with_array(["effects"], np.negative), rehash=True), check_name=True)
+        archive.loads(rewritten(data, with_array(["gap_weights"], np.negative), rehash=True), check_name=True)
 
 
 def test_a_future_format_is_refused(bundle):
     with pytest.raises(BundleError, match="Upgrade"):
-        archive.loads(rewritten(archive.dumps(bundle), lambda _, m: m.update(format=2), rehash=True))
+        archive.loads(rewritten(archive.dumps(bundle), lambda _, m: m.update(format=3), rehash=True))
 
 
 @pytest.mark.parametrize(
     ("path", "change"),
     [
         (["models", "rf", "core", "predictor", "left"], lambda a: a + np.uint32(5)),
-        (["models", "blend", "core", "trees", "inputs"], lambda a: a + np.uint32(999)),
+        (["models", "blend", "core", "predictor", "trees", "inputs"], lambda a: a + np.uint32(999)),
         (["models", "mlr", "core", "predictor", "weights"], lambda a: a[1:]),
         (["timing", "default", "baseline"], lambda a: a * np.nan),
-        (["effects"], lambda a: a.astype(object)),
+        (["gap_weights"], lambda a: a.astype(object)),
     ],
 )
 def test_a_bad_array_is_refused_even_with_a_true_hash(bundle, path, change):

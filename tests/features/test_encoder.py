@@ -29,7 +29,7 @@ def test_protected_and_rare_words_are_never_features():
 
 
 def test_tfidf_matches_scikit_learn(history, bundle):
-    sample = Sample.of(history, Encoder(bundle.encoding, history.loans.layout))
+    sample = Sample.of(history, Encoder(bundle.encoding, history.loans.layout), [36, 60], history.issued > 0)
     words = bundle.encoding.vocabulary["desc"]
     written = [text for text in history.loans.texts["desc"] if stems(text or "")]
     peer = TfidfVectorizer(analyzer=stems, vocabulary=words, sublinear_tf=True, smooth_idf=False)

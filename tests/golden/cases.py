@@ -50,7 +50,7 @@ CASES = {
     "score": (FIGURES, lambda s: s.score(LISTINGS)),
     "score_precision": (FIGURES, lambda s: s.score(LISTINGS, precision=0.9, model="mlr")),
     "score_version": (FIGURES, lambda s: s.score(CSV, beta=1, version=OTHER, platform="lendingclub")),
-    "score_explain": (FIGURES, lambda s: s.score(CSV, explain=True)),
+    "score_explain": (TYPES, lambda s: s.score(CSV, explain=True)),
     "score_prosper": (FIGURES, lambda s: s.score(PROSPER)),
     "score_extrapolate": (FIGURES, lambda s: s.score(PROSPER, extrapolate=True)),
     "score_upload": (FIGURES, lambda s: s.post("/v1/score", files={"file": read(CSV)})),
@@ -61,7 +61,7 @@ CASES = {
     "score_record": (FIGURES, lambda s: s.record("scores", s.post("/v1/score", json=BAD_ROWS))),
     "no_such_record": (FIGURES, lambda s: s.get("/v1/scores/0")),
     "portfolio": (FIGURES, lambda s: s.portfolio(LISTINGS, budget=500, frontier=True)),
-    "portfolio_limits": (FIGURES, lambda s: s.portfolio(LISTINGS, NOTES, budget=300, **CONSTRAINTS)),
+    "portfolio_limits": (TYPES, lambda s: s.portfolio(LISTINGS, NOTES, budget=300, **CONSTRAINTS)),
     "portfolio_return": (
         FIGURES,
         lambda s: s.portfolio(LISTINGS, budget=200, objective="max_return", beta=1),
@@ -105,9 +105,9 @@ CASES = {
     "cli_prepare": (FIGURES, lambda s: s.run("prepare")),
     "cli_evaluate": (FIGURES, lambda s: s.run(f"evaluate later_history.csv.gz --version {OTHER}")),
     "cli_evaluate_json": (FIGURES, lambda s: s.run("evaluate later_history.csv.gz --format json")),
-    "cli_train": (FIGURES, lambda s: s.run("train history.csv.gz --output OUT")),
-    "cli_backtest": (FIGURES, lambda s: s.run(f"{BACKTEST} --format json --report OUT")),
-    "cli_study": (FIGURES, lambda s: s.run("study history.csv.gz later_history.csv.gz --report OUT")),
+    "cli_train": (TYPES, lambda s: s.run("train history.csv.gz --output OUT")),
+    "cli_backtest": (TYPES, lambda s: s.run(f"{BACKTEST} --format json --report OUT")),
+    "cli_study": (TYPES, lambda s: s.run("study history.csv.gz later_history.csv.gz --report OUT")),
 }
 LONG = {"cli_train", "cli_backtest", "cli_study"}  # each trains for several seconds
 

@@ -25,7 +25,7 @@ def made_up_risk(seed=0, clusters=12):
     covariance = root @ root.T + 0.005 * np.eye(clusters)
     return Risk(
         market_volatility=0.25,
-        edge_volatility=0.3,
+        model_volatility=0.3,
         cluster_covariance=(covariance + covariance.T) / 2,
         cluster_by_zip=random.integers(clusters, size=(ZIPS, 3)),
         cluster_by_state=random.integers(clusters, size=(4, 3)),

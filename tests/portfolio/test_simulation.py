@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import chisquare, ks_2samp
 
-from notepick.errors import InputError, TooLargeError
+from notepick.errors import TooLargeError
 from notepick.loans.cashflows import RECOVERY_DELAY, expected_flows, schedule
 from notepick.loans.returns import annual_irr
 from notepick.risk.factors import Pool, Position, add_holdings, clusters_of, loan_moments, residual_log_odds
@@ -88,7 +88,7 @@ def test_returns_are_distributed_as_in_a_plain_simulation(fee):
     spread = np.sqrt(np.log1p(RISK.market_volatility**2))
     market = random.lognormal(-(spread**2) / 2, spread, paths)
     clusters = random.multivariate_normal(np.zeros(12), RISK.cluster_covariance, paths)
-    model_risk, cash = random.normal(0, RISK.edge_volatility, paths), 0
+    model_risk, cash = random.normal(0, RISK.model_volatility, paths), 0
     probability = outcomes.default.sum(axis=1)
     exposures = zip(
         probability,
@@ -188,7 +188,7 @@ def test_stress_multiplies_the_default_hazard(multiplier):
     assert stressed.expected_cash == pytest.approx(expected_flows(with_hazard(0.004 * multiplier))[0])
 
 
-def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one():
+def test_the_recession_is_a_multiplier_of_hazards_for_every_version():
     (loans, outcomes), amounts = made_up_loans(50), np.ones(50)
     calm, named, numbered = (
         simulate(Pool.of(loans, outcomes, RISK), amounts, PathOptions(stress=stress))
@@ -196,10 +196,8 @@ def test_the_recession_is_the_measured_multiplier_or_a_refusal_that_offers_one()
     )
     assert named == numbered
     assert named.mean < calm.mean - 0.01
-    with pytest.raises(InputError, match=r"no recession scenario\. Give the stress as a multiple"):
-        simulate(
-            Pool.of(loans, outcomes, replace(RISK, recession=None)), amounts, PathOptions(stress="recession")
-        )
+    older = Pool.of(loans, outcomes, replace(RISK, recession=None))
+    assert simulate(older, amounts, PathOptions(stress="recession")) == named
 
 
 def test_too_many_draws_are_refused_with_the_paths_that_would_do():

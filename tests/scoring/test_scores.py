@@ -6,6 +6,7 @@ import numpy_financial as npf
 import pytest
 
 from notepick.bundle.archive import loads
+from notepick.bundle.encoding import AMOUNT_INPUT
 from notepick.errors import InputError
 from notepick.ingest import read_listings
 from notepick.loans.cashflows import RECOVERY_DELAY
@@ -73,16 +74,17 @@ def test_a_precision_target_takes_the_loosest_threshold_whose_bound_meets_it(sta
 def test_an_unreachable_precision_names_one_that_can_be_reached(starter):
     with pytest.raises(InputError) as refusal:
         starter.policy("blend", precision=0.9999)
-    best = float(re.findall(r"0\.\d+", str(refusal.value))[-1])
+    best = float(re.findall(r"([\d.]+)%", str(refusal.value))[-1]) / 100
     assert starter.policy("blend", precision=best).precision_lower_bound >= best
 
 
 @pytest.mark.parametrize("model", ALL)
 def test_listings_with_fewer_fields_do_not_look_safer(scorer, history, model):
     loans = history.loans
-    bare = loans.without({c.name for c in loans.layout.columns} - {"loan_amnt", "term", "int_rate"})
+    bare = loans.without({c.name for c in loans.layout.columns} - {"loan_amnt", "term", "int_rate", "list_d"})
     full, fewer = (scorer.assess(one, model).default_probability.mean() for one in (loans, bare))
     assert fewer == pytest.approx(full, rel=0.04)
+    assert scorer.assess(bare.without(["list_d"]), model).default_probability.mean() >= fewer
 
 
 def test_missing_and_extreme_values_are_named_as_the_caller_spells_them(starter):
@@ -93,14 +95,16 @@ def test_missing_and_extreme_values_are_named_as_the_caller_spells_them(starter)
 
 
 def test_a_rate_far_past_training_is_not_recommended_unless_asked(starter):
-    loan = min(LOANS, key=lambda loan: loan["intRate"]) | {"intRate": 45.0}
+    loan = min(LOANS, key=lambda loan: loan["intRate"]) | {"intRate": 45.0, "grade": None, "subGrade": None}
     cautious, bold = (scored(starter, [loan], beta=0.05, extrapolate=e).results[0] for e in (False, True))
     assert (cautious.recommend, bold.recommend) == (False, True)
 
 
 def test_reasons_name_what_makes_a_loan_risky(starter):
-    loan = LOANS[0] | {"purpose": "small_business", "inqLast6Mths": 6}
+    loan = {key: LOANS[0][key] for key in ("loanAmount", "intRate", "subGrade", "listD")}
+    loan |= {"term": 60, "purpose": "small_business", "inqLast6Mths": 6}
     reasons = {reason.field: reason for reason in scored(starter, [loan], explain=True).results[0].reasons}
+    assert reasons["term"].text == "The 60-month term raises the risk."
     assert reasons["purpose"].text == "The purpose (small business) raises the risk."
     assert reasons["inq_last_6mths"].effect > 0
 
@@ -114,6 +118,7 @@ def test_a_longer_term_is_never_safer_where_the_hazard_is_extended(prosper, mode
     ]
     risks = [[result.default_probability for result in response.results] for response in responses]
     assert (np.diff(risks, axis=0) > 0).all()
+    assert responses[2].warning_codes[-1] == "unseen_terms_left_out"
     assert [any(result.recommend for result in response.results) for response in responses] == [
         False,
         True,
@@ -150,3 +155,64 @@ def test_assumptions_multiply_each_months_hazards_and_replace_the_fee_and_recove
     assert ratios[1] == pytest.approx(2)
     assert assumed.default_probability == pytest.approx(assumed.outcomes.default.sum(axis=1))
     assert (assumed.outcomes.fee.of_payments, assumed.outcomes.recovery_rate) == (0.02, 0.2)
+
+
+@pytest.mark.parametrize("model", ALL)
+def test_a_reason_is_what_the_answering_model_would_say_of_an_average_value(starter, model):
+    ratio = next(one for one in starter.bundle.encoding.inputs if one.field == "dti")
+    average, checked = float(np.interp(0, ratio.scores, ratio.knots)), 0
+    results = scored(starter, LOANS, model=model, explain=True).results
+    usual = scored(starter, [loan | {"dti": average} for loan in LOANS], model=model).results
+    for result, other in zip(results, usual, strict=True):
+        assert {reason.field for reason in result.reasons}.isdisjoint({"int_rate", "grade", "sub_grade"})
+        for reason in (reason for reason in result.reasons if reason.field == "dti"):
+            assert reason.effect == pytest.approx(
+                result.default_probability - other.default_probability, abs=1e-5
+            )
+            assert reason.text.startswith("High") == (reason.effect > 0)
+            checked += 1
+    assert checked
+
+
+def todays_listings(record, **changes):
+    loans = madeup.listings(60, platform="prosper", month="2026-06")["result"]
+    return [loan | {"historical_return": record} | changes for loan in loans]
+
+
+@pytest.mark.parametrize("model", ALL)
+@pytest.mark.parametrize("term", [24, 36, 48, 60])
+def test_a_typical_listing_is_promised_the_platforms_own_record_at_every_term(prosper, model, term):
+    amount = prosper.bundle.encoding.inputs[AMOUNT_INPUT]
+    average = float(np.interp(0, amount.scores, amount.knots))
+    bare = [
+        {"listing_amount": average, "listing_term": term, "borrower_rate": rate, "historical_return": 0.045}
+        for rate in (0.1, 0.15, 0.2, 0.3)
+    ]
+    response = scored(prosper, bare, model=model, beta=0.01)
+    assert response.warning_codes == ["platform_return_used"]
+    for result in response.results:
+        assert (result.platform_return, result.uses_platform_return, result.recommend) == (0.045, True, True)
+        assert result.expected_return == pytest.approx(0.045, abs=1e-6)
+
+
+def test_the_record_sets_the_level_and_the_model_ranks_within_it(prosper):
+    listings = todays_listings(0.05, borrower_rate=0.18, listing_term=36)
+    results = scored(prosper, listings).results
+    returns = [result.expected_return for result in results]
+    assert 0.04 < np.mean(returns) < 0.05
+    assert 0.0005 < np.std(returns) < 0.015
+    assert [scored(prosper, [loan]).results[0] for loan in listings[:10]] == results[:10]
+
+
+def test_the_record_is_shown_but_not_used_where_the_model_is_as_new(prosper):
+    result = scored(prosper, todays_listings(0.05, listing_start_date="2013-06-01")).results[0]
+    assert (result.platform_return, result.uses_platform_return) == (0.05, False)
+
+
+def test_an_implausibly_good_record_cannot_make_a_loan_riskless(prosper):
+    listings = todays_listings(0.3, listing_term=36)
+    risks = [
+        np.mean([result.default_probability for result in scored(prosper, loans).results])
+        for loans in (listings, [loan | {"historical_return": None} for loan in listings])
+    ]
+    assert risks[0] > risks[1] / 3

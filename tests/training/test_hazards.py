@@ -1,33 +1,33 @@
 import numpy as np
 import pytest
-from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from notepick.loans.history import DEFAULTED
-from notepick.training.evidence import censored_auc, lower_bound
-from notepick.training.hazards import Lives, fit_hazard
+from notepick.training.hazards import SurvivalData, fit_hazard
+from notepick.training.validation import censored_auc, lower_bound
 
 
 @pytest.fixture(scope="module")
 def fit():
-    """A hazard of 1% a month, watched for 30 months at most. The second input's effect reverses at a year."""
+    """A hazard of 1% a month, observed for 30 months at most. The input's effect reverses at a year."""
     rng = np.random.default_rng(0)
-    x, ages = rng.normal(size=(60_000, 2)).astype(np.float32), np.arange(1, 31)
-    hazard = 0.01 * np.exp(0.4 * x[:, :1] + np.where(ages <= 12, 0.3, -0.3) * x[:, 1:])
+    x, ages = rng.normal(size=60_000).astype(np.float32), np.arange(1, 31)
+    hazard = 0.01 * np.exp(np.where(ages <= 12, 0.3, -0.3) * x[:, None])
     events = (rng.random(hazard.shape) < hazard) & (ages <= (window := rng.integers(1, 31, len(x)))[:, None])
     ended = events.any(axis=1)
-    lives = Lives(np.zeros(len(x), dtype=int), np.where(ended, events.argmax(axis=1) + 1, window), ended)
-    return fit_hazard(x, np.array([1]), sparse.csr_array((len(x), 0)), np.empty(0), lives, [60])
+    data = SurvivalData(
+        np.zeros(len(x), dtype=int), np.where(ended, events.argmax(axis=1) + 1, window), ended
+    )
+    return fit_hazard(x, data, [60], np.ones(len(x)))
 
 
-def test_censored_lives_give_the_true_hazard(fit):
-    assert fit.weights[0] == pytest.approx(0.4, abs=0.03)
+def test_censored_loans_give_the_true_hazard(fit):
     assert fit.baseline[0, :24] == pytest.approx(0.01, rel=0.12)
 
 
 def test_an_effect_can_change_with_age(fit):
-    assert (fit.weights[1] + fit.by_age[1])[:3] == pytest.approx([0.3, 0.3, -0.3], abs=0.1)
+    assert fit.weights[0, :3] == pytest.approx([0.3, 0.3, -0.3], abs=0.1)
 
 
 def test_the_hazard_runs_on_past_the_oldest_age_seen(fit):

@@ -3,17 +3,19 @@ from datetime import date
 
 import numpy as np
 import pytest
+from joblib import parallel_config
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
 from notepick.ingest import read_history
-from notepick.loans.history import DEFAULTED
+from notepick.loans.history import DEFAULTED, RUNNING
 from notepick.loans.months import month_number
 from notepick.scoring.scorer import Scorer
-from notepick.training.classifiers import classifier_inputs, fit_mlr
-from notepick.training.pipeline import train
-from notepick.training.sample import Sample
+from notepick.training.leakage import refuse_leaks
+from notepick.training.pipeline import ALL, reference_terms, train
 from tests.conftest import ROOT
 
 TODAY = date(2020, 1, 1)
@@ -26,16 +28,14 @@ def test_the_same_seed_gives_the_same_bytes_and_another_seed_another_version(his
     assert first.version != other.version
 
 
-def test_blend_forecasts_lifetime_defaults_before_any_term_has_ended(history):
+def test_every_model_forecasts_lifetime_defaults_before_any_term_has_ended(history):
     month = int(history.issued.min()) + 36
     scorer = Scorer(train(history.known_at(month), TODAY))
     past = history.take((history.issued < month) & (history.observed().window == history.loans.term_months))
-    assert list(scorer.bundle.models) == ["blend"]
-    assert scorer.assess(past.loans).default_probability.mean() == pytest.approx(
-        (past.status == DEFAULTED).mean(), rel=0.2
-    )
-    with pytest.raises(InputError, match="no mlr model"):
-        scorer.assess(past.loans, "mlr")
+    for model in ALL:
+        assert scorer.assess(past.loans, model).default_probability.mean() == pytest.approx(
+            (past.status == DEFAULTED).mean(), rel=0.2
+        )
 
 
 def test_classifiers_do_not_give_a_long_loan_the_risk_of_the_short_ones_that_have_ended(history):
@@ -43,9 +43,14 @@ def test_classifiers_do_not_give_a_long_loan_the_risk_of_the_short_ones_that_hav
     long = known.loans.take(known.loans.term_months == 60)
     assert not (known.observed().window == 60).any()
     scorer = Scorer(train(known, TODAY))
-    means = {model: scorer.assess(long, model).default_probability.mean() for model in scorer.bundle.models}
-    assert list(means.values()) == pytest.approx([means["blend"]] * 5, rel=0.03)
-    assert any("60-month defaults" in note for note in scorer.bundle.evidence.notes)
+    means = [scorer.assess(long, model).default_probability.mean() for model in ALL]
+    assert means == pytest.approx([means[0]] * 5, rel=0.03)
+
+
+def test_a_few_terms_are_learnt_alone_and_many_in_groups():
+    assert reference_terms(np.repeat([12, 36, 60], [10, 900, 60])) == ([36, 60], [36, 60])
+    groups, accepted = reference_terms(np.tile(np.arange(6, 61), 10))
+    assert (len(groups), groups[-1], accepted) == (8, 60, list(range(6, 61)))
 
 
 def test_too_small_a_history_is_refused_with_what_is_needed(history):
@@ -65,12 +70,12 @@ def early(real_data):
     return history, Scorer(train(history, TODAY))
 
 
-@pytest.mark.parametrize(
-    ("model", "floor"), [("blend", 0.705), ("mlr", 0.70), ("svm", 0.70), ("rf", 0.69), ("nb", 0.68)]
-)
-def test_real_loans_are_ranked_well_out_of_fold_and_without_a_leak(early, model, floor):
+@pytest.mark.parametrize("model", ALL)
+def test_later_real_loans_are_ranked_better_than_by_their_grade_and_without_a_leak(early, model):
     history, scorer = early
-    assert floor <= scorer.bundle.evidence.models[model].auc < 0.75
+    report = scorer.bundle.evidence.models[model]
+    assert report.grade_auc + 0.01 <= report.auc < 0.75
+    assert report.mean_probability != pytest.approx(report.default_rate, rel=1e-3)
     mean = scorer.assess(history.loans, model).default_probability.mean()
     assert mean == pytest.approx((history.status == DEFAULTED).mean(), abs=0.005)
 
@@ -78,24 +83,25 @@ def test_real_loans_are_ranked_well_out_of_fold_and_without_a_leak(early, model,
 @pytest.mark.parametrize("beta", [0.5, 1.0, 2.0, 3.3])
 def test_beta_at_request_time_flags_the_same_loans_as_a_refit(early, beta):
     history, scorer = early
-    sample = Sample.of(history, scorer.encoder)
-    view, x = classifier_inputs(sample)
-    refit = ~fit_mlr(x, sample.life.defaulted, beta=beta).estimator.predict(sample.seen_by(view))
-    served = scorer.assess(history.loans, "mlr").default_probability < scorer.policy("mlr", beta).threshold
-    assert (refit == served).mean() >= 0.96
+    probability = scorer.assess(history.loans, "mlr").default_probability
+    base, x = scorer.bundle.evidence.models["mlr"].default_rate, logit(probability)[:, None]
+    # Each loan counts as a default for its probability, so the refit sees the outcomes that are forecast.
+    weights = np.append(beta * probability / base, (1 - probability) / (1 - base))
+    refit = LogisticRegression(C=1e6).fit(np.vstack([x, x]), np.repeat([True, False], len(x)), weights)
+    assert (~refit.predict(x) == (probability < scorer.policy("mlr", beta).threshold)).mean() >= 0.99
 
 
 def test_the_number_of_cores_changes_nothing(real_data):
     # Fewer loans would not be split between threads.
     history = read_history([real_data / "lendingclub/history/loans_2007_2011.csv.gz"]).take(np.arange(12_000))
     versions = set()
-    for threads in (1, 2):
-        with threadpool_limits(threads):
+    for threads, backend in ((1, "sequential"), (2, "threading")):
+        with threadpool_limits(threads), parallel_config(backend):
             versions.add(train(history, date(2020, 1, 1), models=("blend", "svm")).version)
     assert len(versions) == 1
 
 
-def test_a_long_term_that_was_hardly_watched_does_not_look_safe(real_data):
+def test_a_long_term_that_was_hardly_observed_does_not_look_safe(real_data):
     history = read_history([real_data / "lendingclub/history/sample_2012_2015.csv.gz"])
     long = history.loans.term_months == 60
     risks = []
@@ -112,3 +118,14 @@ def test_loans_that_are_all_alike_are_refused(history):
         loans.role(role)[:] = value
     with pytest.raises(InputError, match="nothing to learn"):
         train(replace(history, loans=loans), date(2020, 1, 1))
+
+
+def test_a_column_that_only_the_file_with_the_later_statuses_has_is_no_leak(history):
+    early = np.arange(len(history)) % 2 == 0
+    running = early & (history.issued + history.end_age > (month := month_number(2012, 12)))
+    loans = history.loans.without(())
+    loans["fico_range_low"][early] = np.nan
+    as_of, status = np.where(early, month, history.as_of), np.where(running, RUNNING, history.status)
+    refuse_leaks(replace(history, loans=loans, as_of=as_of, status=status))
+    with pytest.raises(InputError, match="fico_range_low predicts"):
+        refuse_leaks(replace(history, loans=loans, status=status))

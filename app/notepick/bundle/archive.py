@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from notepick.bundle.parts import Bundle
 from notepick.errors import BundleError
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 256 * 2**20
 
 
@@ -72,9 +72,9 @@ def loads(data: bytes, *, check_name: bool = False) -> Bundle:
                 raise BundleError(f"This bundle unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB.")
             files = {name: archive.read(name) for name in archive.namelist()}
         manifest = msgspec.json.decode(files.pop("manifest.json"), type=_Manifest)
-        if manifest.format != FORMAT:
+        if not 1 <= manifest.format <= FORMAT:
             raise BundleError(
-                f"This bundle has format {manifest.format}, and this release reads format {FORMAT}. "
+                f"This bundle has format {manifest.format}, and this release reads up to {FORMAT}. "
                 "Upgrade Notepick."
             )
         if manifest.sha256 != _digest(files):

@@ -15,7 +15,7 @@ class Linear(Struct, frozen=True, tag="linear"):
 
 
 class Kernel(Struct, frozen=True, tag="kernel"):
-    """A sum of Gaussian bumps about cluster centres."""
+    """Format 1's `svm`: a sum of Gaussian bumps about cluster centres."""
 
     landmarks: np.ndarray  # [input, landmark]
     gamma: float
@@ -40,7 +40,7 @@ class Bins(Struct, frozen=True, tag="bins"):
 
 
 class Network(Struct, frozen=True, tag="network"):
-    """One hidden layer of rectified linear units."""
+    """Part of format 1's `blend`: one hidden layer of rectified linear units."""
 
     hidden: np.ndarray  # [input, unit]
     biases: np.ndarray
@@ -80,4 +80,15 @@ class Trees(Struct, frozen=True, tag="trees"):
         require((self.left[self.thresholds < self.LEAF] < nodes - 1).all(), "a tree's right branch")
 
 
-Predictor = Linear | Kernel | Bins | Network | Trees
+class Ensemble(Struct, frozen=True, tag="ensemble"):
+    """The sum of a linear model and boosted trees."""
+
+    linear: Linear
+    trees: Trees
+
+    def check(self, width: int) -> None:
+        self.linear.check(width)
+        self.trees.check(width)
+
+
+Predictor = Linear | Kernel | Bins | Network | Trees | Ensemble

@@ -125,7 +125,7 @@ def print_validation(report: ValidationReport) -> None:
     say(f"{percent(report.recovery_rate)} of a defaulted balance is recovered.")
     print_table(
         {
-            "out of fold": name,
+            "on later loans": name,
             "loans": f"{model.loans:,}",
             "through": model.trained_through,
             "AUC": figure(model.auc),

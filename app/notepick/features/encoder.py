@@ -1,20 +1,21 @@
 """Loans to the numbers that models see."""
 
 from collections.abc import Callable
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from notepick.bundle.encoding import CORE_INPUTS, INSTALMENT, Encoding, Input, View
+from notepick.bundle.encoding import INSTALMENT, Encoding, Input, View
 from notepick.errors import BundleError
-from notepick.features.words import LONGEST_WORD, first_words, is_word, stem
+from notepick.features.words import stems
 from notepick.loans.cashflows import instalment
 from notepick.loans.columns import Layout, Loans
 from notepick.memo import Memo
 from notepick.numeric import Bools, Floats, Ints, compiled
 
-KNOWN, UNKNOWN, OUTSIDE, UNSEEN = range(4)
-"""An input was given; or not; or lay beyond the training range; or was a label too rare to learn."""
+KNOWN, OUTSIDE, UNKNOWN, UNSEEN = range(4)
+"""An input was given; or lay beyond the training range; or was not given; or was a label not learnt."""
 
 _NONE, _PAYMENT = -1, -2
 _BLOCK = 64
@@ -31,15 +32,15 @@ class Features(NamedTuple):
     tfidf: Floats
 
     @property
-    def lacking(self) -> Bools:
-        return np.asarray((self.states == UNKNOWN) | (self.states == UNSEEN))
+    def missing(self) -> Bools:
+        return self.states >= UNKNOWN
 
 
 class Encoder:
     """An encoding, bound to today's columns of its platform."""
 
     def __init__(self, encoding: Encoding, layout: Layout) -> None:
-        self.encoding = encoding
+        self.encoding, self.layout = encoding, layout
         try:
             self._sources = _sources(encoding.inputs, layout)
             tables = [_table(one, encoding, layout) for one in encoding.inputs]
@@ -50,53 +51,52 @@ class Encoder:
         self._table = _padded(tables)
         self._rate_unit = layout.rate_unit
         self._numberers = {field: _numberer(encoding, field) for field in encoding.vocabulary}
-        self._word_texts = np.repeat(
+        self.word_texts = np.repeat(  # the text that each word belongs to
             np.arange(len(self._numberers)), [*map(len, encoding.vocabulary.values())]
         )
 
     def encode(self, loans: Loans) -> Features:
-        starts, words = [0], list[int]()
-        texts = [(loans.texts.get(field), number) for field, number in self._numberers.items()]
-        for row in range(len(loans)):
-            for cells, number in texts:
-                if cells and (text := cells[row]):
-                    words += map(number, first_words(text))
-                starts.append(len(words))
+        """Scale every input, impute those that are missing, and weigh each text's words by TF-IDF."""
+        texts = [
+            map(number, loans.texts.get(field) or repeat(None, len(loans)))
+            for field, number in self._numberers.items()
+        ]
+        words = list(chain.from_iterable(zip(*texts, strict=True)))
         return Features(
             *_encode(
                 loans.numbers,
                 self._sources,
                 self._rate_unit,
                 self._table,
-                self.encoding.fill,
-                np.array(starts, dtype=np.int64),
-                np.fromiter(words, np.int32, len(words)),
+                self.encoding.imputation,
+                np.fromiter(accumulate(map(len, words), initial=0), np.int64, len(words) + 1),
+                np.fromiter(chain.from_iterable(words), np.int32),
                 self.encoding.idf,
                 len(texts),
             )
         )
 
     def view(self, features: Features, view: View) -> Floats:
-        return _view(*features, view.inputs, view.words, view.word_shares, view.word_scores, self._word_texts)
+        """Build the matrix [loan, column] that one model sees."""
+        return _view(*features, view.inputs, view.words, view.word_shares, view.word_scores, self.word_texts)
 
 
 def raw_values(loans: Loans, one: Input) -> Floats:
-    """An input before it is mapped to a score."""
+    """Compute an input before it is scaled."""
     core = [Input(loans.layout.roles[role]) for role in ("rate", "term", "amount")]
     return _raw(loans.numbers, _sources([*core, one], loans.layout), loans.layout.rate_unit)[:, -1]
 
 
-def _numberer(encoding: Encoding, field: str) -> Callable[[str], int]:
-    """A word of this text to the number of its stem, or _NONE."""
+def _numberer(encoding: Encoding, field: str) -> Callable[[str | None], list[int]]:
+    """Make the function from a text to the numbers of its known stems. Short texts, such as jobs, repeat."""
     numbers = {known: number for number, (of, known) in enumerate(encoding.words) if of == field}
-    return Memo(
-        lambda word: numbers.get(stem(word), _NONE) if is_word(word) else _NONE, 50_000, LONGEST_WORD
-    ).__getitem__
+    memo = Memo(lambda text: [numbers[word] for word in stems(text) if word in numbers], 100_000, 60)
+    return lambda text: memo[text] if text else []
 
 
 def _sources(inputs: list[Input], layout: Layout) -> Ints:
-    places = {"": _NONE, INSTALMENT: _PAYMENT, **layout.index}
-    return np.array([(places[one.field], places[one.over or ""]) for one in inputs], dtype=np.int64)
+    indices = {"": _NONE, INSTALMENT: _PAYMENT, **layout.index}
+    return np.array([(indices[one.field], indices[one.over or ""]) for one in inputs], dtype=np.int64)
 
 
 def _table(one: Input, encoding: Encoding, layout: Layout) -> Floats:
@@ -131,11 +131,11 @@ def _raw(numbers: Floats, sources: Ints, rate_unit: float) -> Floats:
     rate, term, amount = sources[0, 0], sources[1, 0], sources[2, 0]
     for loan in range(len(numbers)):
         payment = numbers[loan, amount] * instalment(numbers[loan, rate] * rate_unit, numbers[loan, term])
-        for place in range(len(sources)):
-            top, bottom = sources[place, 0], sources[place, 1]
+        for index in range(len(sources)):
+            top, bottom = sources[index, 0], sources[index, 1]
             value = payment if top == _PAYMENT else numbers[loan, top]
             # One is added because an income or a credit limit can be zero.
-            raw[loan, place] = value if bottom == _NONE else value / (abs(numbers[loan, bottom]) + 1)
+            raw[loan, index] = value if bottom == _NONE else value / (abs(numbers[loan, bottom]) + 1)
     return raw
 
 
@@ -145,7 +145,7 @@ def _encode(
     sources: Ints,
     rate_unit: float,
     table: Floats,
-    fill: Floats,
+    imputation: Floats,
     starts: Ints,
     words: Ints,
     idf: Floats,
@@ -158,21 +158,21 @@ def _encode(
     for loan in range(len(numbers)):
         if loan % _BLOCK == 0:
             raw = _raw(numbers[loan : loan + _BLOCK], sources, rate_unit)
-        for place in range(inputs):
-            value, knot = raw[loan % _BLOCK, place], -1
+        for index in range(inputs):
+            value, knot = raw[loan % _BLOCK, index], -1
             for later in range(table.shape[2]):
-                knot += table[place, _KNOT, later] <= value
+                knot += table[index, _KNOT, later] <= value
             knot = max(knot, 0)
-            past, slope = value - table[place, _KNOT, knot], table[place, _SLOPE, knot]
-            score = table[place, _SCORE, knot] + max(past, 0.0) * slope
+            past, slope = value - table[index, _KNOT, knot], table[index, _SLOPE, knot]
+            score = table[index, _SCORE, knot] + max(past, 0.0) * slope
             if np.isnan(value) or np.isnan(score):
-                states[loan, place] = UNKNOWN if np.isnan(value) else UNSEEN
-                score = fill[place, CORE_INPUTS]
-                for core in range(CORE_INPUTS):
-                    score += fill[place, core] * values[loan, core]
-            elif not table[place, _RANGE, 0] <= value <= table[place, _RANGE, 1]:
-                states[loan, place] = OUTSIDE
-            values[loan, place] = score
+                states[loan, index] = UNKNOWN if np.isnan(value) else UNSEEN
+                score = imputation[index, -1]
+                for core in range(min(index, imputation.shape[1] - 1)):
+                    score += imputation[index, core] * values[loan, core]
+            elif not table[index, _RANGE, 0] <= value <= table[index, _RANGE, 1]:
+                states[loan, index] = OUTSIDE
+            values[loan, index] = score
         for text in range(texts):
             if starts[loan * texts + text] == starts[loan * texts + text + 1]:
                 states[loan, inputs + text] = UNKNOWN
@@ -186,10 +186,9 @@ def _tfidf(starts: Ints, words: Ints, idf: Floats) -> tuple[Ints, Ints, Floats]:
     tfidf, counts, size = np.empty(len(words)), np.zeros(len(idf), np.int32), 0
     for text in range(len(starts) - 1):
         for word in words[starts[text] : starts[text + 1]]:
-            if word != _NONE:
-                distinct[size] = word
-                size += counts[word] == 0
-                counts[word] += 1
+            distinct[size] = word
+            size += counts[word] == 0
+            counts[word] += 1
         distinct[new_starts[text] : size].sort()
         squares = 0.0
         for at in range(new_starts[text], size):
@@ -216,18 +215,18 @@ def _view(
     word_texts: Ints,
 ) -> Floats:
     texts = states.shape[1] - values.shape[1]
-    seen = np.zeros((len(values), len(inputs) + len(flagged) + (len(word_scores) > 0)), dtype=np.float32)
+    matrix = np.zeros((len(values), len(inputs) + len(flagged) + (len(word_scores) > 0)), dtype=np.float32)
     for loan in range(len(values)):
-        for place in range(len(inputs)):
-            seen[loan, place] = values[loan, inputs[place]]
-        for place in range(len(flagged)):
-            text = loan * texts + word_texts[flagged[place]]
+        for index in range(len(inputs)):
+            matrix[loan, index] = values[loan, inputs[index]]
+        for index in range(len(flagged)):
+            text = loan * texts + word_texts[flagged[index]]
             if starts[text] < starts[text + 1]:
                 used = 0
                 for at in range(starts[text], starts[text + 1]):
-                    used += words[at] == flagged[place]
-                seen[loan, len(inputs) + place] = used - shares[place]
+                    used += words[at] == flagged[index]
+                matrix[loan, len(inputs) + index] = used - shares[index]
         if len(word_scores):
             for at in range(starts[loan * texts], starts[(loan + 1) * texts]):
-                seen[loan, -1] += tfidf[at] * word_scores[words[at]]
-    return seen
+                matrix[loan, -1] += tfidf[at] * word_scores[words[at]]
+    return matrix

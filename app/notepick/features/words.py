@@ -2,10 +2,11 @@
 
 import html
 import re
-from functools import lru_cache
 from string import ascii_lowercase
 
 import Stemmer
+
+from notepick.memo import Memo
 
 _STAMP = re.compile(r" added on \d\d/\d\d/\d\d(?:\d\d)? ?>")
 _TAG = re.compile(r"</?[a-z][^<>]{0,200}>")
@@ -13,22 +14,22 @@ _LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in 
 LONGEST_WORD = 30
 
 
-@lru_cache(maxsize=50_000)
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
+    """Give a word's Porter stem, or "" for a run of letters too short or long to be a word."""
     # One stemmer cannot be shared between threads, and a new one is cheap.
-    return str(Stemmer.Stemmer("porter", 0).stemWord(word))
+    return str(Stemmer.Stemmer("porter", 0).stemWord(word)) if 2 <= len(word) <= LONGEST_WORD else ""
 
 
-def is_word(letters: str) -> bool:
-    return 2 <= len(letters) <= LONGEST_WORD
+stem = Memo(_stem, 50_000, LONGEST_WORD).__getitem__
 
 
 def stems(text: str) -> list[str]:
-    return [stem(word) for word in first_words(text) if is_word(word)]
+    """Stem the words of a text's first entry."""
+    return list(filter(None, map(stem, first_words(text))))
 
 
 def first_words(text: str) -> list[str]:
-    """The runs of letters in the first entry only. A stamp begins with "Borrower" or a number.
+    """Split the first entry into runs of letters. A stamp begins with "Borrower" or a number.
 
     Later entries were added while the loan was listed, so a buyer at release never saw them, and having
     several is itself a sign of default.

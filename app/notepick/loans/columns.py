@@ -133,6 +133,14 @@ class Loans:
         texts = {name: [cells[row] for row in places] for name, cells in self.texts.items()}
         return Loans(self.layout, [self.ids[row] for row in places], self.numbers[rows], texts)
 
+    def with_terms(self, term_months: Ints | Floats) -> "Loans":
+        """The same loans, had they these terms."""
+        if np.array_equal(term_months, self.role("term")):
+            return self
+        changed = self.without(())
+        changed.role("term")[:] = term_months
+        return changed
+
     def without(self, names: Iterable[str]) -> "Loans":
         """The same loans, had the payload lacked these columns."""
         gone = set(names)

@@ -26,7 +26,7 @@ from notepick.schemas.research import (
 )
 from notepick.schemas.score import ModelName, Policy
 from notepick.scoring.scorer import Scorer
-from notepick.training.evidence import Forecasts, censored_auc, seen_shares
+from notepick.training.validation import Forecasts, censored_auc, observed_shares
 
 FEWEST_DEFAULTS = 30
 JACKKNIFE_GROUPS = 20
@@ -234,7 +234,7 @@ def _forecasts(history: History, scorer: Scorer, model: ModelName, policy: Polic
     observed, parts = history.observed(), []
     for rows in np.array_split(np.arange(len(history)), 1 + len(history) // LOANS_AT_ONCE):
         assessment = scorer.assess(history.loans.take(rows), model)
-        share = seen_shares(assessment.outcomes.default, observed.window[rows])
+        share = observed_shares(assessment.outcomes.default, observed.window[rows])
         parts.append([assessment.default_probability, share, assessment.recommended(policy)])
     probability, share, recommended = np.hstack(parts)
     return Forecasts(probability, share, observed.defaulted), recommended > 0

@@ -165,7 +165,7 @@ def _moments(pool: Pool, on_default: Floats, on_payoff: Floats) -> Moments:
     # The other factors multiply the market's, so their variances grow by its second moment.
     market = risk.market_volatility**2
     covariance = market + (1 + market) * risk.cluster_covariance
-    model_risk = np.sqrt(1 + market) * risk.edge_volatility * pool.residual
+    model_risk = np.sqrt(1 + market) * risk.model_volatility * pool.residual
     systematic = loading**2 * (covariance.diagonal()[pool.cluster] + model_risk**2)
     specific = np.maximum(square - mean**2 - systematic, 1e-10)
     return Moments(mean, specific, loading, model_risk, pool.cluster, covariance)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from notepick.bundle.risk import Risk
-from notepick.errors import InputError, TooLargeError
+from notepick.bundle.risk import RECESSION, Risk
+from notepick.errors import TooLargeError
 from notepick.loans.cashflows import RECOVERY_DELAY, Outcomes, expected_flows, schedule
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints, compiled
@@ -105,13 +105,7 @@ def hazard_multiplier(risk: Risk, options: PathOptions) -> float | None:
     """Resolve `stress` to a multiplier of default hazards."""
     if options.stress != "recession":
         return options.stress
-    if risk.recession is None:
-        raise InputError(
-            "This version has no recession scenario. Give the stress as a multiple of the usual default rate "
-            "instead, such as 1.6.",
-            code="no_recession_scenario",
-        )
-    return risk.recession
+    return risk.recession or RECESSION
 
 
 def stressed(outcomes: Outcomes, multiplier: float) -> Outcomes:
@@ -139,7 +133,7 @@ def _draw_cash(pool: Pool, weights: Floats, paths: int, seed: int, stream: int) 
     market = np.exp(spread * ndtri((np.arange(paths) + random.random(paths)) / paths) - spread**2 / 2)
     root = np.linalg.cholesky(risk.cluster_covariance)
     shocks = (market * (1 + root @ random.standard_normal((len(root), paths)))).astype(np.float32)
-    model_shocks = (market * risk.edge_volatility * random.standard_normal(paths)).astype(np.float32)
+    model_shocks = (market * risk.model_volatility * random.standard_normal(paths)).astype(np.float32)
 
     probability, keys = (
         outcomes.default.sum(axis=1),

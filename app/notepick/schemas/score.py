@@ -52,7 +52,7 @@ class ModelRef(BaseModel):
 
 
 class Policy(BaseModel):
-    """Recommend below `threshold`. The figures are out of fold, and null where too few loans passed."""
+    """Recommend below `threshold`. The figures are out of time, and null where too few loans passed."""
 
     beta: float
     threshold: float
@@ -85,6 +85,10 @@ class Result(BaseModel):
     annual_rate: float | None = optional()
     term_months: int | None = optional()
     grade: str | None = optional()
+    platform_return: float | None = optional(
+        description="The platform's own record of returns on such loans."
+    )
+    uses_platform_return: bool | None = optional(description="That record set the level of the risk.")
     error: RowError | None = optional()
     volatility: float | None = optional(description="Of the linear yearly return.")
     default_curve: list[float] | None = optional(description="Sums to default_probability.")

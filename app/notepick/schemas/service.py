@@ -39,7 +39,7 @@ class Version(BaseModel):
     promoted_at: datetime | None = Field(description="When it last became active.")
     loans: int
     issued_through: str
-    auc: dict[ModelName, float] = Field(description="Of each model that it holds, out of fold.")
+    auc: dict[ModelName, float] = Field(description="Of each model that it holds, out of time.")
     warnings: list[str] = Field(default=[], description="What to know before promoting it.")
     warning_codes: list[str] = []
 

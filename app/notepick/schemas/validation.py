@@ -1,4 +1,4 @@
-"""What a bundle learnt from and how well it did. Every figure is out of fold."""
+"""What a bundle learnt from and how well it did. Every figure is out of time."""
 
 from operator import not_
 

@@ -1,45 +1,61 @@
-"""Warnings about what a listing lacked, or held that the bundle never saw."""
+"""Warnings about what a listing lacked, or held that the model never saw."""
 
 from collections.abc import Mapping
 from functools import lru_cache
 
+from notepick.errors import Message
 from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder
 from notepick.numeric import Ints
 from notepick.scoring.scorer import Scorer
 
+_MOST_NAMED = 6
 _MESSAGES = {
-    UNKNOWN: "Not given, so estimated from the rate, term and amount",
-    UNSEEN: "Too rare in training to learn from, so treated as not given",
-    OUTSIDE: "Beyond the range seen in training, so treated as its nearest end",
+    UNKNOWN: ("fields_imputed", "Not given, so taken as usual for a loan at this price"),
+    UNSEEN: ("label_not_used", "Rare or protected, so treated as not given"),
+    OUTSIDE: (
+        "outside_training_range",
+        "Beyond the range that the model has seen, so taken as its nearest end",
+    ),
 }
 
 
 def state_rows(states: Ints) -> list[bytes]:
-    """Each row of `Features.states`, as a key by which loans that are alike share their warnings."""
+    """Turn each row of `Features.states` into a key, by which loans that are alike share their warnings."""
     rows: list[bytes] = states.view(f"V{states.shape[1]}").ravel().tolist()
     return rows
 
 
-def input_warnings(encoder: Encoder, states: bytes, spelling: Mapping[str, str]) -> list[str]:
-    """`states` is one row of `Features.states`."""
-    return [
-        f"{message}: {', '.join({spelling.get(name, name): None for name in names})}."
-        for message, names in _fields(encoder, states)
-    ]
-
-
-def extrapolation_warning(scorer: Scorer, term_months: int, accepted: bool) -> str:
-    if term_months in scorer.bundle.timing.terms:
-        cause = "The rate is far above any that this bundle saw, so the risk is probably understated."
-    else:
-        cause = (
-            f"This bundle never saw a {term_months}-month loan, so the hazard of another term is extended."
+def input_warnings(encoder: Encoder, states: bytes, spelling: Mapping[str, str]) -> list[Message]:
+    """Name the fields that were missing or out of range in one row of `Features.states`."""
+    warnings = []
+    for (code, text), names in _fields(encoder, states):
+        labels = (
+            (encoder.layout.by_name[name].label, spelling.get(name, name)) for name in names[:_MOST_NAMED]
         )
-    return cause if accepted else f"{cause} It is not recommended or bought unless extrapolate is true."
+        named = ", ".join(label if label == spelt else f"{label} ({spelt})" for label, spelt in labels)
+        more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        warnings.append(Message(code, f"{text}: {named}{more}."))
+    return warnings
+
+
+def extrapolation_warning(scorer: Scorer, term_months: int, accepted: bool) -> Message:
+    """Say why a listing lies beyond what the model has seen."""
+    code, cause = (
+        "unseen_term",
+        f"The model never saw a {term_months}-month loan, so it goes by another term.",
+    )
+    if term_months in scorer.bundle.evidence.terms:
+        code, cause = (
+            "unseen_rate",
+            "The rate is far above any that the model saw, so the risk may be higher.",
+        )
+    return Message(
+        code, cause if accepted else f"{cause} It is recommended or bought only with extrapolate on."
+    )
 
 
 @lru_cache(maxsize=4096)
-def _fields(encoder: Encoder, states: bytes) -> list[tuple[str, list[str]]]:
+def _fields(encoder: Encoder, states: bytes) -> list[tuple[tuple[str, str], list[str]]]:
     # Ratios follow from their fields, and most listings have no text.
     plain = [
         (one.field, state)

@@ -1,24 +1,46 @@
 """Competing monthly hazards to each loan's chances of default and payoff, month by month.
 
 With default odds x and prepayment chance q in a month, a running loan defaults with chance x / (1 + x),
-and otherwise is paid off with chance q. `known` is each loan's place in `Timing.terms`.
+and otherwise is paid off with chance q. `term_index` picks each loan's reference term.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from notepick.bundle.parts import AGE_BANDS, Timing
-from notepick.numeric import Floats, Ints, compiled
+from notepick.bundle.parts import AGE_BANDS, CompetingRisks
+from notepick.numeric import Bools, Floats, Ints, compiled
 
 BANDS = np.repeat(np.arange(len(AGE_BANDS) - 1), np.diff(AGE_BANDS))
 """The age band of each month."""
 
 
-def monthly_hazards(timing: Timing, x: Floats, known: Ints, term_months: Ints) -> tuple[Floats, Floats]:
+class HazardCurves(NamedTuple):
+    """The shape of each loan's life, before its default hazard is scaled to its probability."""
+
+    odds: Floats  # [loan, month], of default
+    prepay: Floats  # [loan, month]
+    reference_term: Ints
+    term: Ints
+
+    @classmethod
+    def of(cls, hazards: CompetingRisks, x: Floats, term_index: Ints, term_months: Ints) -> "HazardCurves":
+        odds, prepay = monthly_hazards(hazards, x, term_index, term_months)
+        return cls(odds, prepay, np.array(hazards.terms)[term_index], term_months)
+
+    def take(self, rows: Bools) -> "HazardCurves":
+        return HazardCurves._make(array[rows] for array in self)
+
+
+def monthly_hazards(
+    hazards: CompetingRisks, x: Floats, term_index: Ints, term_months: Ints
+) -> tuple[Floats, Floats]:
     """Compute default odds and prepayment chances [loan, month], as far as the longest term in use."""
-    months = max(term_months.max(initial=1), timing.terms[known.max(initial=0)])
+    months = max(term_months.max(initial=1), hazards.terms[term_index.max(initial=0)])
     odds, prepay = (
-        hazard.baseline[known, :months] * np.exp(np.einsum("ij,jk->ik", x, hazard.weights))[:, BANDS[:months]]
-        for hazard in (timing.default, timing.prepayment)
+        hazard.baseline[term_index, :months]
+        * np.exp(np.einsum("ij,jk->ik", x, hazard.weights))[:, BANDS[:months]]
+        for hazard in (hazards.default, hazards.prepayment)
     )
     return odds, np.minimum(prepay, 0.9)
 
@@ -66,7 +88,7 @@ def _multiplier(odds: Floats, prepay: Floats, months: int, probability: float) -
 def chances_by_month(
     odds: Floats,
     prepay: Floats,
-    known_term: Ints,
+    reference_term: Ints,
     term: Ints,
     probability: Floats,
     default_multiplier: float = 1.0,
@@ -74,13 +96,16 @@ def chances_by_month(
 ) -> tuple[Floats, Floats, Floats]:
     """Default and payoff chances [loan, month], and the lifetime chance of default.
 
-    The default hazard is scaled to give `probability` over `known_term`. Where the loan's own term differs,
-    the same hazard runs on or stops early, so a longer term is never safer.
+    The default hazard is scaled to give `probability` over `reference_term`. Where the loan's own term
+    differs, the same hazard is extended or stops early, so a longer term is never safer.
     """
     default, payoff, lifetime = np.zeros(odds.shape), np.zeros(odds.shape), probability.copy()
     for loan in range(len(odds)):
-        multiplier, running = _multiplier(odds[loan], prepay[loan], known_term[loan], probability[loan]), 1.0
-        longer, last = term[loan] > known_term[loan], term[loan] - 1
+        multiplier, running = (
+            _multiplier(odds[loan], prepay[loan], reference_term[loan], probability[loan]),
+            1.0,
+        )
+        longer, last = term[loan] > reference_term[loan], term[loan] - 1
         for month in range(term[loan]):
             survives = 1 / (1 + multiplier * odds[loan, month])
             if default_multiplier != 1:
@@ -91,6 +116,6 @@ def chances_by_month(
             default[loan, month] = running * (1 - survives)
             payoff[loan, month] = running * survives * (1.0 if month == last else early)
             running *= survives * (1 - early)
-        if term[loan] != known_term[loan] or default_multiplier != 1 or prepayment_multiplier != 1:
+        if term[loan] != reference_term[loan] or default_multiplier != 1 or prepayment_multiplier != 1:
             lifetime[loan] = default[loan].sum()
     return default, payoff, lifetime

@@ -11,28 +11,33 @@ from notepick.schemas.validation import ModelValidation
 DEFAULT_BETA = 2.0
 
 
-def choose_policy(evidence: ModelValidation, beta: float | None, precision: float | None) -> Policy:
-    """With base rate π, weighing defaults by β on balanced classes recommends when (1−p)/p > β(1−π)/π."""
+def choose_policy(report: ModelValidation, beta: float | None, precision: float | None) -> Policy:
+    """Find the threshold. With base rate π, weighing defaults by β recommends when (1−p)/p > β(1−π)/π."""
     if beta is not None and precision is not None:
-        raise InputError("Give beta or precision, not both.")
-    base, cuts = evidence.default_rate, evidence.cuts
+        raise InputError("Give beta or precision, not both.", code="beta_and_precision")
+    base, points = report.default_rate, report.cuts
     if precision is None:
         beta = DEFAULT_BETA if beta is None else beta
         threshold = base / (base + beta * (1 - base))
     else:
-        meeting = [cut.threshold for cut in cuts if cut.precision_lower_bound >= precision]
+        meeting = [point.threshold for point in points if point.precision_lower_bound >= precision]
         if not meeting:
-            best = math.floor(max(cut.precision_lower_bound for cut in cuts) * 10_000) / 10_000
-            raise InputError(f"This model cannot promise a precision of {precision}. Its best is {best}.")
+            best = math.floor(max(point.precision_lower_bound for point in points) * 1000) / 1000
+            raise InputError(
+                f"This model cannot promise that {100 * precision:.10g}% of recommended loans are repaid. "
+                f"The most that it can promise is {best:.1%}.",
+                code="precision_out_of_reach",
+            )
         threshold = max(meeting)
         beta = base * (1 - threshold) / (threshold * (1 - base))
-    thresholds = [cut.threshold for cut in cuts]
+    thresholds = [point.threshold for point in points]
     if threshold < thresholds[0]:
         return Policy(
             beta=beta, threshold=threshold, precision=None, precision_lower_bound=None, share_recommended=0.0
         )
     columns = zip(
-        *((cut.precision, cut.precision_lower_bound, cut.share_recommended) for cut in cuts), strict=True
+        *((point.precision, point.precision_lower_bound, point.share_recommended) for point in points),
+        strict=True,
     )
     reached, bound, share = (float(np.interp(threshold, thresholds, column)) for column in columns)
     return Policy(

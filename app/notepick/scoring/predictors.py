@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from notepick.bundle.parts import Blend
-from notepick.bundle.predictors import Bins, Kernel, Network, Predictor, Trees
+from notepick.bundle.parts import HazardBlend
+from notepick.bundle.predictors import Bins, Ensemble, Kernel, Network, Predictor, Trees
 from notepick.features.encoder import Features
 from notepick.numeric import Floats, Ints, compiled
 
@@ -18,6 +18,8 @@ def predict(model: Predictor, x: Floats) -> Floats:
             return _trees(
                 x, model.roots, model.depths, model.inputs, model.thresholds, model.left, model.values
             )
+        case Ensemble():
+            return predict(model.linear, x) + predict(model.trees, x)
         case Bins():
             bins = (x[:, :, None] > model.edges).sum(axis=2)
             return np.asarray(model.ratios[np.arange(x.shape[1]), bins].sum(axis=1) + model.intercept)
@@ -28,7 +30,7 @@ def predict(model: Predictor, x: Floats) -> Floats:
     return np.asarray(np.einsum("ij,j->i", x.astype(np.float64), model.weights) + model.intercept)
 
 
-def text_effects(blend: Blend, features: Features) -> Floats:
+def text_effects(blend: HazardBlend, features: Features) -> Floats:
     """Compute what each text [loan, text] adds to the log of the default hazard."""
     sizes, shape = np.diff(features.starts), (len(features.values), len(blend.text_means))
     texts = np.repeat(np.arange(len(sizes)), sizes)

@@ -1,40 +1,48 @@
-"""A model's score, and the calibrated probability that it stands for."""
+"""A model's calibrated log-odds of default within the reference term."""
 
 import numpy as np
 from scipy.special import expit, logit
 
-from notepick.bundle.parts import Blend, Calibration, Classifier
+from notepick.bundle.parts import Classifier, CompetingRisks, HazardBlend, Model
 from notepick.bundle.predictors import Trees
-from notepick.features.encoder import UNKNOWN, UNSEEN, Features
+from notepick.features.encoder import Encoder, Features
 from notepick.numeric import Floats, Ints
-from notepick.scoring.hazards import default_chances
+from notepick.scoring.hazards import default_chances, monthly_hazards
 from notepick.scoring.predictors import predict, text_effects
 
-SUREST = 0.001
+MIN_PROBABILITY = 0.001
 """No history of consumer loans supports a probability nearer than this to 0 or 1."""
 
 
-def blend_scores(
-    blend: Blend, features: Features, x: Floats, odds: Floats, prepay: Floats, term: Ints
+def bounded_probability(log_odds: Floats) -> Floats:
+    return np.asarray(np.minimum(np.maximum(expit(log_odds), MIN_PROBABILITY), 1 - MIN_PROBABILITY))
+
+
+def calibrated_log_odds(
+    model: Model,
+    encoder: Encoder,
+    features: Features,
+    term_index: Ints,
+    hazards: CompetingRisks,
+    missing_weights: Floats,
 ) -> Floats:
-    """The log odds of default within the term, with the other members scaling the linear hazard."""
-    members = predict(blend.trees, x) + predict(blend.network, x) + text_effects(blend, features).sum(axis=1)
-    return _log_odds(default_chances(odds, prepay, term, members))
+    """Score encoded loans with one model, before any allowance for its age."""
+    core, calibration = model.core, model.calibration
+    if isinstance(core, HazardBlend):
+        x, term = encoder.view(features, hazards.view), np.array(hazards.terms)[term_index]
+        members = predict(core.trees, x) + predict(core.network, x) + text_effects(core, features).sum(axis=1)
+        scores = _log_odds(default_chances(*monthly_hazards(hazards, x, term_index, term), term, members))
+    else:
+        scores = classifier_scores(core, encoder.view(features, core.view))
+    shifts = np.einsum("ij,j->i", features.missing, missing_weights @ calibration.missing_shifts)
+    return np.asarray(calibration.slopes[term_index] * scores + calibration.intercepts[term_index] + shifts)
 
 
 def classifier_scores(classifier: Classifier, x: Floats) -> Floats:
+    """Score rows of the classifier's view. A forest's probability is turned into log-odds."""
     scores = predict(classifier.predictor, x)
     return _log_odds(scores) if isinstance(classifier.predictor, Trees) else scores
 
 
-def calibrated(
-    calibration: Calibration, scores: Floats, known: Ints, states: Ints, gap_weights: Floats
-) -> Floats:
-    missing = ((states == UNKNOWN) | (states == UNSEEN)).astype(np.float64)
-    shifts = np.einsum("ij,j->i", missing, gap_weights @ calibration.gap_shifts)
-    log_odds = calibration.slopes[known] * scores + calibration.intercepts[known] + shifts
-    return np.asarray(np.clip(expit(log_odds), SUREST, 1 - SUREST))
-
-
 def _log_odds(chances: Floats) -> Floats:
-    return np.asarray(logit(np.clip(chances, SUREST, 1 - SUREST)))
+    return np.asarray(logit(np.clip(chances, MIN_PROBABILITY, 1 - MIN_PROBABILITY)))

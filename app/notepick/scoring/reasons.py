@@ -1,70 +1,94 @@
-"""The main reasons for a loan's risk, from the additive terms of the default hazard."""
+"""The main reasons for a loan's score, each measured by scoring the loan again with one fact made average."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
-from notepick.bundle.encoding import INSTALMENT, Input
-from notepick.bundle.parts import Blend
+from notepick.bundle.encoding import INSTALMENT, TERM_INPUT, Input
 from notepick.loans.columns import NEVER, Layout, Loans
+from notepick.money import format_money
+from notepick.numeric import Floats
 from notepick.schemas.score import Reason
-from notepick.scoring.predictors import text_effects
 from notepick.scoring.scorer import Assessment, Scorer
 
-MOST_REASONS = 4
+MAX_REASONS = 4
 
 
 def main_reasons(scorer: Scorer, loans: Loans, assessment: Assessment) -> list[list[Reason]]:
-    """For each loan, the facts that move its risk furthest from that of an average loan in training."""
-    bundle, features, layout = scorer.bundle, assessment.features, loans.layout
-    blend = bundle.models["blend"].core
-    assert isinstance(blend, Blend)
-    inputs = [*bundle.encoding.inputs, *map(Input, bundle.encoding.vocabulary)]
-    effects = np.hstack([features.values * bundle.effects, text_effects(blend, features)])
-    effects[features.lacking] = 0
-    # A category's labels are separate inputs, and speak as one.
-    first: dict[tuple[str, str | None], int] = {}
-    for place, one in enumerate(inputs):
-        if (home := first.setdefault((one.field, one.over), place)) != place:
-            effects[:, home] += effects[:, place]
-            effects[:, place] = 0
-    places = np.argsort(-np.abs(effects), axis=1)[:, :MOST_REASONS]
-    # On the hazard's scale, 1 - p is raised to the power exp(effect).
-    repaid = 1 - assessment.default_probability[:, None]
-    changes = repaid ** np.exp(-np.take_along_axis(effects, places, axis=1)) - repaid
-    high = np.take_along_axis(features.values, np.minimum(places, features.values.shape[1] - 1), axis=1) > 0
+    """List the facts that move each loan's default probability most, in the model that gave it."""
+    facts, effects, high = zip(*_effects(scorer, loans, assessment), strict=True)
+    by_loan = np.column_stack(effects)
+    largest = np.argsort(-np.abs(by_loan), axis=1, kind="stable")[:, :MAX_REASONS]
     return [
         [
             Reason(
-                field=inputs[place].field,
-                text=_fact(inputs[place], layout, numbers, above)
-                + (" raises the risk." if change > 0 else " lowers the risk."),
-                effect=change,
+                field=facts[index].field,
+                text=_describe(facts[index], loans.layout, loans.numbers[row], high[index][row])
+                + (" raises the risk." if effect > 0 else " lowers the risk."),
+                effect=effect,
             )
-            for place, change, above in zip(*row, strict=True)
-            if abs(change) > 1e-9
+            for index, effect in zip(indices.tolist(), by_loan[row, indices].tolist(), strict=True)
+            if abs(effect) > 1e-6
         ]
-        for numbers, *row in zip(loans.numbers, places.tolist(), changes.tolist(), high.tolist(), strict=True)
+        for row, indices in enumerate(largest)
     ]
 
 
-def _fact(one: Input, layout: Layout, numbers: np.ndarray, high: bool) -> str:
-    size = "High" if high else "Low"
-    if one.over:
-        top = "monthly payment" if one.field == INSTALMENT else layout.by_name[one.field].label
-        return f"{size} {top} relative to {layout.by_name[one.over].label}"
-    column = layout.by_name[one.field]
+def _effects(scorer: Scorer, loans: Loans, assessment: Assessment) -> Iterator[tuple[Input, Floats, Floats]]:
+    """Yield each fact, what it adds to each loan's probability, and how far its value is above average."""
+    encoding, roles = scorer.bundle.encoding, loans.layout.roles
+    probability, inputs, model = assessment.default_probability, assessment.inputs, assessment.model
+    features, log_odds = inputs.features, scorer.log_odds(inputs, model)
+
+    def effect(**changes: Any) -> Floats:
+        changed = scorer.log_odds(inputs._replace(features=features._replace(**changes)), model)
+        return np.asarray(probability - expit(logit(probability) + changed - log_odds))
+
+    # The term is set against the commonest one. The rate and grade only restate the risk, so are no reasons.
+    term = encoding.inputs[TERM_INPUT]
+    usual = loans.with_terms(np.full(len(loans), term.knots[np.abs(term.scores).argmin()]))
+    yield term, probability - scorer.assess(usual, model).default_probability, loans.role("term")
+    columns: dict[Input, list[int]] = {}
+    for index, one in enumerate(encoding.inputs):
+        if one.field not in (roles["term"], roles["rate"], roles.get("grade"), roles.get("sub_grade")):
+            columns.setdefault(Input(one.field, one.over), []).append(index)
+    values, missing = features.values.copy(), features.missing
+    for fact, indices in columns.items():
+        if (given := ~missing[:, indices[0]]).any():
+            values[:, indices] = 0
+            yield fact, effect(values=values) * given, features.values[:, indices[0]]
+            values[:, indices] = features.values[:, indices]
+    for index, name in enumerate(encoding.vocabulary, len(encoding.inputs)):
+        if not missing[:, index].all():
+            blank = scorer.encoder.encode(loans.without([name]))
+            yield Input(name), effect(starts=blank.starts, words=blank.words, tfidf=blank.tfidf), probability
+
+
+def _describe(fact: Input, layout: Layout, numbers: Floats, excess: float) -> str:
+    size = "High" if excess > 0 else "Low"
+    if fact.over:
+        top = "monthly payment" if fact.field == INSTALMENT else layout.by_name[fact.field].label
+        return f"A {size.lower()} {top} relative to {layout.by_name[fact.over].label}"
+    column = layout.by_name[fact.field]
     if column.kind == "text":
         return f"The wording of the {column.label}"
-    value = float(numbers[layout.index[one.field]])
+    value = float(numbers[layout.index[fact.field]])
+    if column.choices == ("no", "yes"):
+        return f"{'Having' if value else 'Not having'} {column.label}"
     if column.choices:
         return f"The {column.label} ({column.choices[int(value)].replace('_', ' ')})"
-    if one.field == layout.roles["term"]:
+    if fact.field == layout.roles["term"]:
         return f"The {value:.0f}-month term"
-    if one.field == layout.roles["rate"]:
-        return f"{size} {column.label} ({value * layout.rate_unit:.2%})"
     if column.label.startswith("months since"):
         shown = "never" if value == NEVER else f"{value:g} month{'s' * (value != 1)}"
         return f"The time{column.label.removeprefix('months')} ({shown})"
     if column.unit == "count":
         return f"A {size.lower()} number of {column.label} ({value:g})"
-    shown = f"${value:,.0f}" if column.unit == "money" else f"{round(value, 2):,g}"
-    return f"{size} {column.label} ({shown}{'%' * (column.unit == 'percent')})"
+    if column.unit == "money":
+        return f"{size} {column.label} ({format_money(value, layout.currency, cents=False)})"
+    if column.unit in ("percent", "fraction"):
+        return f"{size} {column.label} ({round(value * (100 if column.unit == 'fraction' else 1), 1):g}%)"
+    unit = f" {column.unit}".removesuffix("s" * (value == 1)) if column.unit in ("months", "years") else ""
+    return f"{size} {column.label} ({round(value, 2):,g}{unit})"

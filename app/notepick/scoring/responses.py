@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from notepick.errors import code_of
+from notepick.errors import Message, code_of
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import excess_returns
@@ -39,7 +39,7 @@ def score_together(
     policy = scorer.policy(options.model, options.beta, options.precision)
     columns = score_columns(scorer, [listings for _, listings in requests], options)
     rows = iter(_as_rows(columns))
-    responses = []
+    unseen, responses = ("unseen_term" in codes for codes in columns["warning_codes"]), []
     for request_id, listings in requests:
         results = list(islice(rows, len(listings.loans)))
         picked = [result["default_probability"] for result in results if result["recommend"]]
@@ -50,6 +50,9 @@ def score_together(
                 for row, id_ in enumerate(listings.ids)
             ]
         warnings = scorer.warnings(listings)
+        if not options.extrapolate and (left_out := sum(islice(unseen, len(listings.loans)))):
+            text = f"{left_out:,} of {len(listings.loans):,} listings have a term that the model never saw"
+            warnings.append(Message("unseen_terms_left_out", f"{text}, so they are not recommended."))
         responses.append(
             PlainScoreResponse(
                 request_id=request_id,
@@ -80,6 +83,9 @@ def score_columns(scorer: Scorer, batch: Sequence[Listings], options: ScoreOptio
         "term_months": assessment.outcomes.term_months.tolist(),
         "grade": loans.labels(loans.layout.roles["sub_grade"]),
     }
+    if (given := ~np.isnan(assessment.platform_return)).any():
+        columns["platform_return"] = np.where(given, assessment.platform_return.round(12), None).tolist()  # type: ignore[call-overload]
+        columns["uses_platform_return"] = np.where(given, assessment.uses_platform_return, None).tolist()  # type: ignore[call-overload]
     # A row's warnings follow from the state of each input, and from its term if that is extrapolated.
     terms = (assessment.outcomes.term_months * assessment.extrapolated).tolist()
     causes = zip(state_rows(assessment.features.states), terms, strict=True)

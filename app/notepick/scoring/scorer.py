@@ -4,26 +4,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notepick.bundle.parts import LONGEST_TERM, Blend, Bundle
-from notepick.errors import BundleError, InputError
-from notepick.features.encoder import Encoder, Features
+from notepick.bundle.encoding import AMOUNT_INPUT, GRADE_INPUT, RATE_INPUT
+from notepick.bundle.parts import LONGEST_TERM, Bundle, Model
+from notepick.errors import BundleError, InputError, Message
+from notepick.features.encoder import KNOWN, Encoder, Features
 from notepick.loans.cashflows import Fee, Outcomes, expected_flows
 from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.months import parse_month
 from notepick.loans.returns import annual_irr
-from notepick.numeric import Bools, Floats
+from notepick.numeric import Bools, Floats, Ints
 from notepick.platforms import Platform, platform_to_serve
 from notepick.schemas.score import Assumptions, ModelName, ModelRef, Policy
-from notepick.scoring.hazards import chances_by_month, monthly_hazards
+from notepick.scoring.hazards import HazardCurves, chances_by_month
+from notepick.scoring.platform_return import Anchor, Contracts, log_odds_for_return
 from notepick.scoring.policy import choose_policy
-from notepick.scoring.probability import blend_scores, calibrated, classifier_scores
+from notepick.scoring.probability import bounded_probability, calibrated_log_odds
 
 STALE_MONTHS = 24
-_AS_LEARNT = Assumptions()
+"""Listings this much newer than the training loans take their level from the platform's record, if given."""
 
 RATE_MARGIN = 0.05
 """Past the highest rate seen plus this, a loan's interest would be counted and its risk would not."""
+
+_AS_LEARNT = Assumptions()
+
+
+class Inputs(NamedTuple):
+    """All that a model sees of some loans."""
+
+    features: Features
+    term_index: Ints  # of the reference term: the next longer one that was learnt, or the longest
+    age_years: Floats  # the model's, when each loan was listed
+    anchor: Anchor | None = None
 
 
 class Assessment(NamedTuple):
@@ -31,7 +44,14 @@ class Assessment(NamedTuple):
     expected_return: Floats
     outcomes: Outcomes
     extrapolated: Bools  # a term that the bundle never saw, or a rate far above any that it saw
-    features: Features
+    inputs: Inputs
+    model: ModelName
+    platform_return: Floats  # the platform's own record of returns on such loans; NaN if not given
+    uses_platform_return: Bools
+
+    @property
+    def features(self) -> Features:
+        return self.inputs.features
 
     def recommended(self, policy: Policy, extrapolate: bool = False) -> Bools:
         """Flag the loans under the policy's threshold that are expected to make money."""
@@ -40,14 +60,19 @@ class Assessment(NamedTuple):
 
 
 class Scorer:
+    """Serves one bundle, whose every model it first proves on made-up loans."""
+
     def __init__(self, bundle: Bundle, platform: Platform | None = None) -> None:
         self.bundle, self.platform = bundle, platform_to_serve(bundle.platform, bundle.definition, platform)
         layout = self.platform.layout
         self.encoder = Encoder(bundle.encoding, layout)
         self._fee = Fee(*map(float, self.platform.fee))
-        self._terms = np.array(bundle.timing.terms)
-        self._highest_rate = bundle.encoding.inputs[0].knots[-1] * layout.rate_unit + RATE_MARGIN
+        self._terms, months = np.array(bundle.hazards.terms), np.arange(LONGEST_TERM + 1)
+        self._term_indices = np.minimum(np.searchsorted(self._terms, months), len(self._terms) - 1)
+        self._unseen_terms = ~np.isin(months, bundle.evidence.terms)
+        self._highest_rate = bundle.encoding.inputs[RATE_INPUT].knots[-1] * layout.rate_unit + RATE_MARGIN
         self._newest = parse_month(bundle.evidence.issued_through)
+        self._trained = parse_month(bundle.version[:7]) if bundle.prior else self._newest
         self._references = {
             name: ModelRef(
                 platform=bundle.platform,
@@ -61,14 +86,16 @@ class Scorer:
         self._replay()
 
     def reference(self, model: ModelName) -> ModelRef:
+        """Identify a model for a response, or refuse one that this version lacks."""
         if model not in self._references:
             raise InputError(
-                f"Version {self.bundle.version} has no {model} model, which needs loans whose term has "
-                f"ended. It has: {', '.join(self._references)}."
+                f"Version {self.bundle.version} has no {model} model. It has: {', '.join(self._references)}.",
+                code="no_such_model",
             )
         return self._references[model]
 
     def policy(self, model: ModelName, beta: float | None = None, precision: float | None = None) -> Policy:
+        """Find the threshold for a β or a precision target."""
         policy = self._policies.get((model, beta, precision))
         if policy is None:
             self.reference(model)
@@ -87,49 +114,99 @@ class Scorer:
         bundle, layout = self.bundle, loans.layout
         if layout.platform != bundle.platform:
             raise InputError(
-                f"These loans are {layout.platform}'s, and {bundle.version} is for {bundle.platform}."
+                f"These loans are {layout.platform}'s, and {bundle.version} is for {bundle.platform}.",
+                code="wrong_platform",
             )
-        rate, term = loans.annual_rate, loans.term_months
-        known = np.minimum(np.searchsorted(self._terms, term), len(self._terms) - 1)
-        known_term = self._terms[known]  # the next longer term seen in training, or the longest
-        extrapolated = (known_term != term) | (rate > self._highest_rate)
-        if extrapolated.any():
-            loans = loans.without(())
-            loans.role("term")[:] = known_term
-        features = self.encoder.encode(loans)
-        x = self.encoder.view(features, bundle.timing.view)
-        odds, prepay = monthly_hazards(bundle.timing, x, known, term)
-        core, calibration = bundle.models[model].core, bundle.models[model].calibration
-        if isinstance(core, Blend):
-            scores = blend_scores(core, features, x, odds, prepay, known_term)
-        else:
-            scores = classifier_scores(core, self.encoder.view(features, core.view))
-        probability = calibrated(calibration, scores, known, features.states, bundle.gap_weights)
+        rate, term, listed = loans.annual_rate, loans.term_months, self._listed(loans)
+        record, anchored = loans.role("platform_return") * layout.rate_unit, self._anchored(loans, listed)
+        inputs = self._inputs(loans, listed, anchored)
+        x = self.encoder.view(inputs.features, bundle.hazards.view)
+        curves = HazardCurves.of(bundle.hazards, x, inputs.term_index, term)
+        if anchored.any():
+            typical = self._typical(loans.take(anchored))
+            usual = self.log_odds(self._inputs(typical, listed[anchored], anchored[anchored]), model)
+            contracts = Contracts(rate[anchored], self._fee, bundle.recovery_rate)
+            level = log_odds_for_return(record[anchored], curves.take(anchored), contracts, usual)
+            inputs = inputs._replace(anchor=Anchor(anchored, usual, level))
         default, payoff, probability = chances_by_month(
-            odds,
-            prepay,
-            known_term,
-            term,
-            probability,
+            *curves,
+            bounded_probability(self.log_odds(inputs, model)),
             float(assumptions.default_multiplier),
             float(assumptions.prepayment_multiplier),
         )
         fee = self._fee if assumptions.fee is None else self._fee.at(assumptions.fee)
-        recovery_rate = (
-            bundle.recovery_rate if assumptions.recovery_rate is None else assumptions.recovery_rate
-        )
-        outcomes = Outcomes(rate, term, default, payoff, fee, recovery_rate)
-        return Assessment(probability, annual_irr(expected_flows(outcomes)), outcomes, extrapolated, features)
+        recovery = bundle.recovery_rate if assumptions.recovery_rate is None else assumptions.recovery_rate
+        outcomes = Outcomes(rate, term, default, payoff, fee, recovery)
+        extrapolated = (self._unseen_terms[term] | (rate > self._highest_rate)) & ~anchored
+        returns = annual_irr(expected_flows(outcomes))
+        return Assessment(probability, returns, outcomes, extrapolated, inputs, model, record, anchored)
+
+    def log_odds(self, inputs: Inputs, model: ModelName) -> Floats:
+        """Compute the log-odds of default within the reference term, allowing for the model's age."""
+        own, prior = self._calibrated(self.bundle.models[model], inputs), self.bundle.prior
+        if prior is None or (decay := self.bundle.models[model].decay) is None:
+            return own
+        log_odds = decay.log_odds(self._calibrated(prior.model, inputs), own, inputs.age_years)
+        return inputs.anchor.applied(log_odds) if inputs.anchor else log_odds
 
     def warnings(self, listings: Listings) -> list[str]:
-        gap = np.fmax.reduce(listings.loans.role("listed"), initial=0) - self._newest
-        if gap < STALE_MONTHS:
-            return listings.warnings
-        return [
-            *listings.warnings,
-            f"These listings are {gap / 12:.0f} years newer than the bundle's data, which ends in "
-            f"{self.bundle.evidence.issued_through}. A model's edge fades: train on a newer history.",
-        ]
+        """Gather the warnings about these listings as a whole."""
+        listed = self._listed(listings.loans)
+        dated = ~np.isnan(listings.loans.role("listed"))
+        if listed.max(initial=0) - self._newest < STALE_MONTHS:
+            return [*listings.warnings]
+        anchored, warnings = self._anchored(listings.loans, listed), list[str](listings.warnings)
+        through = self.bundle.evidence.issued_through
+        if anchored.any():
+            warnings.append(
+                Message(
+                    "platform_return_used",
+                    f"The model's loans end in {through}, so the level of risk of {anchored.sum():,} of "
+                    f"{len(anchored):,} listings comes from {self.platform.title}'s own record of returns.",
+                )
+            )
+        if (months := listed[dated & ~anchored].max(initial=0) - self._newest) >= STALE_MONTHS:
+            warnings.append(
+                Message(
+                    "old_model",
+                    f"These listings are {months / 12:.0f} years newer than the model's loans, which end in "
+                    f"{through}. A model trained on a newer history would know more about them.",
+                )
+            )
+        return warnings
+
+    def _listed(self, loans: Loans) -> Floats:
+        """A listing without a date is no older than the version that scores it."""
+        listed = loans.role("listed")
+        return np.where(np.isnan(listed), self._trained, listed)
+
+    def _anchored(self, loans: Loans, listed: Floats) -> Bools:
+        stale = listed >= (self._newest + STALE_MONTHS if self.bundle.prior else np.inf)
+        return np.asarray(stale & ~np.isnan(loans.role("platform_return")))
+
+    def _inputs(self, loans: Loans, listed: Floats, anchored: Bools) -> Inputs:
+        term_index, prior = self._term_indices[loans.term_months], self.bundle.prior
+        loans = loans.with_terms(self._terms[term_index])
+        # Set against its own grade's borrowers, the same borrower would look better under a worse grade.
+        # The platform's record already holds the grade, so these are set against borrowers at their rate.
+        if regraded := self.bundle.encoding.price_input == GRADE_INPUT and anchored.any():
+            loans = loans.without(())
+            loans.role("sub_grade")[anchored] = np.nan
+        features = self.encoder.encode(loans)
+        if regraded:
+            features.states[anchored, GRADE_INPUT] = KNOWN
+        return Inputs(features, term_index, prior.age_years(listed) if prior else np.zeros(len(loans)))
+
+    def _calibrated(self, model: Model, inputs: Inputs) -> Floats:
+        hazards, weights = self.bundle.hazards, self.bundle.missing_weights
+        return calibrated_log_odds(model, self.encoder, inputs.features, inputs.term_index, hazards, weights)
+
+    def _typical(self, loans: Loans) -> Loans:
+        """Make loans of the same rates and terms, of the average amount, of which nothing else is known."""
+        roles, amount = loans.layout.roles, self.bundle.encoding.inputs[AMOUNT_INPUT]
+        typical = loans.without(loans.layout.by_name.keys() - {roles["rate"], roles["term"]})
+        typical.role("amount")[:] = np.interp(0, amount.scores, amount.knots)
+        return typical
 
     def _replay(self) -> None:
         """Prove every model on made-up loans before it serves. This also loads the compiled loops."""

@@ -1,90 +1,98 @@
-"""Scores to probabilities, and the allowance for facts that a listing lacks."""
+"""Scores to log-odds, and the allowance for facts that a listing lacks."""
 
-import msgspec
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
-from scipy.optimize import minimize
+from msgspec.structs import replace
 from scipy.special import expit, logit
 
-from notepick.bundle.parts import GAPS, Bundle, Calibration, Model
+from notepick.bundle.parts import FIELD_GROUPS, Calibration
+from notepick.features.encoder import Encoder, Features
 from notepick.loans.columns import Layout, Loans
-from notepick.numeric import Bools, Floats, Ints
-from notepick.scoring.scorer import Scorer
+from notepick.numeric import Floats, Ints
+from notepick.training.regression import Coefficients, binomial_loss, fit_linear
 from notepick.training.sample import Sample
 
-_LEVEL_PENALTY = 1 / 0.15**2
-_SLOPE_PENALTY = 1 / 0.08**2
-_GAP_LOANS = 4000
+_TERM_LEVEL_DEVIATION = 0.15
+_TERM_SLOPE_DEVIATION = 0.08
 
 
-def fit_calibration(scores: Floats, known: Ints, terms: int, defaulted: Bools, seen: Floats) -> Calibration:
-    """Platt's scaling with a shrunken level and slope for each term.
+def fit_calibration(
+    scores: Floats, sample: Sample, defaults: Floats, trials: Floats, usual: Floats
+) -> Calibration:
+    """Fit Platt scaling, with a level and a slope for each term.
 
-    A running loan counts as `seen` of a trial, so expected and actual defaults to date come out equal.
+    A censored loan counts as part of a trial. Each term's level is shrunk toward `usual`, the log-odds that
+    its hazards imply, so that a term with few observed months is not taken for a safe one.
     """
-    centre, spread = scores.mean(), scores.std() or 1.0
-    standard, of_term = (scores - centre) / spread, np.eye(terms)[known]
-    x = np.column_stack([standard, np.ones(len(scores)), standard[:, None] * of_term, of_term])
-    penalties = np.repeat([1.0, 0.01, _SLOPE_PENALTY, _LEVEL_PENALTY], [1, 1, terms, terms])
-
-    def loss(theta: Floats) -> tuple[float, Floats]:
-        log_odds = x @ theta
-        value = seen @ np.logaddexp(0, log_odds) - log_odds[defaulted].sum() + penalties @ theta**2 / 2
-        return value, (seen * expit(log_odds) - defaulted) @ x + penalties * theta
-
-    bounds = [(0, 3), (-10, 3), *[(None, None)] * 2 * terms]
-    theta = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
-    slopes, levels = theta[:2, None] + theta[2:].reshape(2, terms)
+    terms, index, weights = len(sample.terms), sample.term_index, sample.weights * sample.graded
+    overall = np.average(scores, weights=weights)
+    centres = (np.bincount(index, weights * scores, terms) + 1e-6 * overall) / (
+        np.bincount(index, weights, terms) + 1e-6
+    )
+    spread = (scores - centres[index]).std() or 1.0
+    standard, of_term = (scores - centres[index]) / spread, np.eye(terms)[index]
+    design = np.column_stack([standard, np.ones(len(scores)), standard[:, None] * of_term, of_term])
+    prior = Coefficients.free(2, 2).followed_by(
+        Coefficients.free(terms, _TERM_SLOPE_DEVIATION), Coefficients.free(terms, _TERM_LEVEL_DEVIATION)
+    )
+    loss = binomial_loss(weights * defaults, weights * trials, usual[index])
+    fit = fit_linear(design, loss, prior, float(weights @ defaults))
+    slopes, levels = fit[:2, None] + fit[2:].reshape(2, terms)
     slopes = np.maximum(slopes, 0) / spread
-    return Calibration(slopes, levels - slopes * centre, np.zeros(len(GAPS)))
+    return Calibration(slopes, usual + levels - slopes * centres, np.zeros(len(FIELD_GROUPS)))
 
 
-def gap_fields(layout: Layout) -> dict[str, set[str]]:
-    """The fields of each kind of gap. Amount, term and rate are never missing."""
-    fields: dict[str, set[str]] = {gap: set() for gap in GAPS}
+def field_groups(layout: Layout) -> dict[str, set[str]]:
+    """Sort the fields that a listing may lack into `FIELD_GROUPS`."""
+    groups: dict[str, set[str]] = {group: set() for group in FIELD_GROUPS}
     required = {layout.roles[role] for role in ("amount", "term", "rate")}
     for column in layout.columns:
-        if column.name == layout.roles["sub_grade"]:
-            fields["grade"].add(column.name)
+        if column.name == layout.roles.get("sub_grade"):
+            groups["grade"].add(column.name)
         elif column.name not in required:
-            fields["text" if column.kind == "text" else "bureau" if column.bureau else "application"].add(
-                column.name
-            )
-    return fields
+            group = "text" if column.kind == "text" else "bureau" if column.bureau else "application"
+            groups[group].add(column.name)
+    return groups
 
 
-def gap_weights(sample: Sample, layout: Layout, effects: Floats) -> Floats:
-    """Each input's share of its kind of gap, by the variance that it brings to the hazard."""
-    encoding = sample.encoder.encoding
+def fit_missing_weights(sample: Sample, effects: Floats) -> Floats:
+    """Give each input and text its share of its field group, by the variance that it adds to the score."""
+    encoding, groups = sample.encoder.encoding, field_groups(sample.encoder.layout).values()
     names = [{one.field, one.over} for one in encoding.inputs] + [{text} for text in encoding.vocabulary]
-    variance = np.append(effects**2 * sample.features.values.var(axis=0), sample.written.mean(axis=0))
-    weights = (
-        np.array([[bool(used & fields) for fields in gap_fields(layout).values()] for used in names])
-        * variance[:, None]
-    )
+    variance = np.append(effects**2 * sample.features.values.var(axis=0), sample.has_text.mean(axis=0))
+    weights = np.array([[bool(used & fields) for fields in groups] for used in names]) * variance[:, None]
     return np.asarray(weights / np.maximum(weights.sum(axis=0), 1e-12))
 
 
-def with_gap_shifts(bundle: Bundle, loans: Loans) -> Bundle:
-    """Make each model's mean probability the same whichever kind of fact is withheld.
+class MaskedCopies(NamedTuple):
+    """The same loans as they are, without each field group in turn, and without them all."""
 
-    An unknown input is filled with its expected value, but the mean of a convex risk is above the risk of
-    the mean. The shifts are solved on copies of the same loans, so a real history's gaps teach nothing.
-    """
-    scorer, loans = Scorer(bundle), loans.take(np.arange(min(len(loans), _GAP_LOANS)))
-    kinds = list(gap_fields(loans.layout).values())
-    copies = [loans, *(loans.without(fields) for fields in (*kinds, set().union(*kinds)))]
-    models = {}
-    for name, model in bundle.models.items():
-        log_odds, gaps = [], []
-        for copy in copies:
-            assessment = scorer.assess(copy, name)
-            log_odds.append(logit(assessment.default_probability.mean()))
-            gaps.append(assessment.features.lacking.mean(axis=0) @ bundle.gap_weights)
-        more, lower = np.array(gaps[1:]) - gaps[0], log_odds[0] - np.array(log_odds[1:])
-        trusted = more.T * [*np.ones(len(GAPS)), len(GAPS)]  # the bare copy lacks every kind at once
-        shifts = np.linalg.solve(trusted @ more + 1e-4 * np.eye(len(GAPS)), trusted @ lower)
-        calibration = Calibration(
-            model.calibration.slopes, model.calibration.intercepts - shifts @ gaps[0], shifts
+    features: list[Features]
+    term_index: Ints
+
+    @classmethod
+    def of(cls, loans: Loans, encoder: Encoder, terms: list[int]) -> "MaskedCopies":
+        groups = list(field_groups(loans.layout).values())
+        masks = (set(), *groups, set().union(*groups))
+        return cls(
+            [encoder.encode(loans.without(mask)) for mask in masks], np.searchsorted(terms, loans.term_months)
         )
-        models[name] = Model(model.core, calibration)
-    return msgspec.structs.replace(bundle, models=models)
+
+    def shifted(
+        self, calibration: Calibration, log_odds: Callable[[Features, Ints], Floats], missing_weights: Floats
+    ) -> Calibration:
+        """Make a model's mean probability the same whichever field group is withheld.
+
+        A missing input is imputed with its expected value, but the mean of a convex risk is above the risk
+        of the mean. The shifts are solved on copies, so what a real history lacks is never a signal.
+        """
+        levels = np.array([logit(expit(log_odds(copy, self.term_index)).mean()) for copy in self.features])
+        missing = np.array([copy.missing.mean(axis=0) @ missing_weights for copy in self.features])
+        more, lower, groups = missing[1:] - missing[0], levels[0] - levels[1:], len(FIELD_GROUPS)
+        weighted = more.T * [*np.ones(groups), groups]  # the last copy lacks every group at once
+        shifts = np.linalg.solve(weighted @ more + 1e-4 * np.eye(groups), weighted @ lower)
+        return replace(
+            calibration, intercepts=calibration.intercepts - shifts @ missing[0], missing_shifts=shifts
+        )

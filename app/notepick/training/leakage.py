@@ -27,18 +27,21 @@ class Facts(NamedTuple):
     term: Floats
     rate: Floats  # in any unit
     amount: Floats
+    as_of: Ints | None = None  # the month of each status, where files differ in it
 
 
 class LeakTest:
     """Tests columns against whether loans defaulted, and whether they are still running.
 
-    Loans are compared within one half-year's vintage and one term, since older ones have had longer to end.
+    Loans are compared within one half-year's vintage, one term and one status month, since some have had
+    longer to end.
     """
 
     def __init__(self, facts: Facts, certain_share: float = CERTAIN_SHARE) -> None:
         self._rows = rows = np.random.default_rng(0).permutation(len(facts.rate))[:_MOST_LOANS]
         self._amount, self._certain_share = facts.amount[rows], certain_share
-        keys = np.nan_to_num([facts.issued[rows] // 6, np.ceil(facts.term[rows] / 6)])
+        as_of = np.zeros(len(rows)) if facts.as_of is None else facts.as_of[rows]
+        keys = np.nan_to_num([facts.issued[rows] // 6, np.ceil(facts.term[rows] / 6), as_of])
         cohort = np.unique(keys, axis=1, return_inverse=True)[1]
         price = _groups(pd.Series(facts.rate[rows]), ordered=True)
         self._defaults = _Outcome(facts.defaulted[rows], cohort, price)
@@ -115,7 +118,7 @@ def refuse_leaks(history: History) -> None:
     loans, status = history.loans, history.status
     platform, found = platform_of(loans.layout), []
     terms = (loans.role("term"), loans.annual_rate, loans.role("amount"))
-    test = LeakTest(Facts(status == DEFAULTED, status == RUNNING, history.issued, *terms))
+    test = LeakTest(Facts(status == DEFAULTED, status == RUNNING, history.issued, *terms, history.as_of))
     for field in platform.fields:
         if field.feature and not field.trusted and (field.kind != "text" or field.name in loans.texts):
             values = loans.texts[field.name] if field.kind == "text" else loans[field.name]

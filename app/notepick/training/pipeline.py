@@ -1,12 +1,13 @@
 """A history to a bundle, step by step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ContextDecorator
 from datetime import date
-from itertools import count
 from typing import get_args
 
 import numpy as np
+from joblib import Parallel, delayed
+from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from notepick.bundle.archive import named
@@ -15,29 +16,29 @@ from notepick.errors import InputError
 from notepick.features.encoder import Encoder
 from notepick.loans.history import CHARGE_OFF_LAG, History
 from notepick.loans.months import month_name
-from notepick.numeric import Bools, Floats, Ints
+from notepick.numeric import Bools, Ints
 from notepick.progress import Progress
 from notepick.schemas.score import ModelName
 from notepick.schemas.validation import ModelValidation, ValidationReport
-from notepick.training.blend import MOST_FOR_TREES
-from notepick.training.calibration import gap_weights, with_gap_shifts
+from notepick.scoring.scorer import Scorer
+from notepick.training.calibration import MaskedCopies
 from notepick.training.encoding import fit_encoding
-from notepick.training.evidence import measure
-from notepick.training.folds import FOLDS, MOST_IN_FOLDS, Fitted, fit_blend, fit_paper_model
+from notepick.training.fitting import fit_models
 from notepick.training.leakage import refuse_leaks
+from notepick.training.out_of_time import Validated, forecast, splits, validate, with_timing_drift
 from notepick.training.payments import recovery_rate, with_payoff_months
 from notepick.training.profile import fit_profile
 from notepick.training.risk import fit_risk
+from notepick.training.roll_rates import fit_roll_rates
 from notepick.training.sample import Sample
-from notepick.training.young_terms import following_blend, following_shorter
+from notepick.training.validation import measure
 
 ALL: tuple[ModelName, ...] = get_args(ModelName)
 
-FEWEST_LOANS, FEWEST_DEFAULTS = 500, 50
-FEWEST_OF_A_TERM = 50
-MOST_FOR_CLASSIFIERS = 60_000
-MOST_LOANS = 1_500_000
-"""This keeps training on LendingClub's whole history within 6 GB."""
+MIN_LOANS, MIN_DEFAULTS = 500, 50
+MIN_LOANS_OF_A_TERM = 50
+MAX_TERMS = 8
+MAX_LOANS, MAX_VALIDATION_LOANS, MAX_PROFILE_LOANS, MASKED_LOANS = 600_000, 150_000, 20_000, 3000
 
 # Threads add up in another order, and those last digits would make the model depend on the number of cores.
 _one_blas_thread: ContextDecorator = threadpool_limits.wrap(limits=1, user_api="blas")
@@ -51,171 +52,137 @@ def train(
     models: Sequence[ModelName] = ALL,
     progress: Progress | None = None,
 ) -> Bundle:
-    """The same history and seed give the same bundle. `blend` is always fitted, as it holds the timing."""
-
-    rng, layout = np.random.default_rng(seed), history.loans.layout
+    """Fit and validate `blend` and the other `models`. The same history and seed give the same bundle."""
+    report, rng = progress or (lambda *_: None), np.random.default_rng(seed)
     recovery, notes = recovery_rate(history)
+    roll_rates = fit_roll_rates(history)
     history, undated = with_payoff_months(history, rng)
-    rows, terms, left_out = _teachable(history)
+    rows, terms, accepted_terms, left_out = _training_rows(history)
+    history = history.take(rng.permutation(rows)[:MAX_LOANS])
     refuse_leaks(history)
-    rows = rng.permutation(rows)[:MOST_LOANS]
-
-    tick = _ticker(progress, "Encoding", 2)
-    first = history.take(rows[:MOST_IN_FOLDS])
-    encoding = fit_encoding(first.loans, first.observed().defaulted)
-    tick()
-    sample = Sample.of(history, Encoder(encoding, layout)).take(rows)
-    tick()
-    if not np.ptp(sample.features.values[:MOST_IN_FOLDS], axis=0).any():
-        raise InputError("Every loan has the same amount, term and rate, so there is nothing to learn from.")
-    judged, ungraded = _judged(history.loans.role("sub_grade")[rows], sample.life.defaulted)
+    graded, ungraded = _graded(history)
     notes += undated + left_out + ungraded
 
-    blend, timing, effects = fit_blend(
-        sample, layout, terms, judged, seed, _ticker(progress, "Fitting blend")
-    )
-    fits: dict[ModelName, Fitted] = {"blend": blend}
-    evidence: dict[ModelName, ModelValidation] = {"blend": _evidence(blend, history, rows)}
+    report("Encoding", 0, 1)
+    head = history.take(np.arange(min(len(history), MAX_VALIDATION_LOANS)))
+    encoder = Encoder(fit_encoding(head.loans, head.observed().defaulted), history.loans.layout)
+    whole = Sample.of(history, encoder, terms, graded)
+    sample = whole.take(np.arange(len(head)))
+    if not np.ptp(sample.features.values, axis=0).any():
+        message = "Every loan has the same amount, term and rate, so there is nothing to learn from."
+        raise InputError(message, code="loans_all_alike")
+    typical = head.loans.take(np.flatnonzero(sample.graded)[:MAX_PROFILE_LOANS])
+    copies = MaskedCopies.of(typical.take(np.arange(min(len(typical), MASKED_LOANS))), encoder, terms)
+    report("Encoding", 1, 1)
 
-    ended = np.flatnonzero(sample.life.window == sample.term_months)[:MOST_FOR_CLASSIFIERS]
-    classifiers, young, more = _classifiers(models, sample.take(ended[judged[ended]]), len(ended), terms)
-    for name in classifiers:
-        tick = _ticker(progress, f"Fitting {name}")
-        fits[name] = fit_paper_model(name, sample.take(ended), terms, judged[ended], seed, tick)
-        evidence[name] = _evidence(fits[name], history, rows[ended])
-    unproven, few = _unproven(sample, terms)
-    notes += few + more + _scope(len(rows), terms)
+    divisions, fits = list(splits(sample, head)), []
+    samples = [whole, *(split.training for split in divisions)]
+    report("Fitting", 0, len(samples))
+    jobs = (delayed(fit_models)(one, models, copies, seed) for one in samples)
+    for fit in Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs):
+        fits.append(fit)
+        report("Fitting", len(fits), len(samples))
+    final, *earlier = fits
+    forecasts = forecast(sample, divisions, earlier)
+    validated = {name: validate(name, forecasts, sample, final.hazards) for name in final.models}
 
-    tick = _ticker(progress, "Measuring risk", 2)
-    risk = fit_risk(history.take(rows[blend.rows]), blend.probability, blend.seen, seed)
-    tick()
+    blend = validated["blend"]
+    later, newest = head.take(blend.rows), month_name(int(history.issued.max()))
     bundle = Bundle(
-        platform=layout.platform,
-        definition=layout.definition,
-        version="",
-        encoding=encoding,
-        gap_weights=gap_weights(sample.take(np.arange(len(first))), layout, effects),
-        timing=timing,
-        effects=effects,
-        models={name: fit.model for name, fit in fits.items()},
+        platform=history.loans.layout.platform,
+        definition=history.loans.layout.definition,
+        version=today.isoformat(),
+        encoding=encoder.encoding,
+        missing_weights=final.missing_weights,
+        hazards=with_timing_drift(final.hazards, sample, divisions, earlier),
+        models={name: replace(model, decay=validated[name].decay) for name, model in final.models.items()},
+        prior=final.prior,
         recovery_rate=recovery,
-        risk=risk,
-        profile=fit_profile(first.loans, encoding, blend.probability),
+        roll_rates=roll_rates,
+        risk=fit_risk(later, blend.probability, blend.observed_share, seed),
+        profile={},
         evidence=ValidationReport(
-            loans=len(rows),
-            issued_from=month_name(int(history.issued[rows].min())),
-            issued_through=month_name(int(history.issued[rows].max())),
+            loans=len(history),
+            issued_from=month_name(int(history.issued.min())),
+            issued_through=newest,
             sources=list(history.sources),
-            terms=terms,
-            fields=[
-                *dict.fromkeys(one.field for one in encoding.inputs if one.over is None),
-                *encoding.vocabulary,
-            ],
+            terms=accepted_terms,
+            fields=encoder.encoding.fields,
             recovery_rate=recovery,
-            models=evidence,
-            notes=notes,
+            models={name: _report(later, one, newest) for name, one in validated.items()},
+            notes=notes + _scope(len(rows), later, accepted_terms),
         ),
     )
-    for term, shorter, trust in unproven:
-        bundle = following_shorter(bundle, history.loans, term, shorter, trust)
-    for term in young:
-        bundle = following_blend(bundle, history.loans, term)
-    bundle = with_gap_shifts(bundle, first.loans.take(judged[:MOST_IN_FOLDS]))
-    tick()
-    return named(bundle, today)
+    probability = Scorer(bundle).assess(typical).default_probability
+    return named(replace(bundle, profile=fit_profile(typical, encoder.encoding, probability)), today)
 
 
-def _ticker(progress: Progress | None, step: str, total: int = FOLDS + 1) -> Callable[[], None]:
-    report, done = progress or (lambda *_: None), count(1)
-    report(step, 0, total)
-    return lambda: report(step, next(done), total)
+def _is_enough(defaulted: Bools) -> bool:
+    return len(defaulted) >= MIN_LOANS and min(defaulted.sum(), (~defaulted).sum()) >= MIN_DEFAULTS
 
 
-def _enough(defaulted: Bools) -> bool:
-    return len(defaulted) >= FEWEST_LOANS and min(defaulted.sum(), (~defaulted).sum()) >= FEWEST_DEFAULTS
-
-
-def _teachable(history: History) -> tuple[Ints, list[int], list[str]]:
-    """The rows old enough to have shown a default, in terms common enough to learn."""
-    life, term = history.observed(), history.loans.term_months
-    watched = life.window > 0
-    seen_terms, counts = np.unique(term[watched], return_counts=True)
-    terms = seen_terms[counts >= FEWEST_OF_A_TERM]
-    kept = watched & np.isin(term, terms)
-    if not _enough(life.defaulted[kept]):
+def _training_rows(history: History) -> tuple[Ints, list[int], list[int], list[str]]:
+    """Find the loans old enough to have shown a default. Also returns their reference and accepted terms."""
+    observed, term = history.observed(), history.loans.term_months
+    seasoned = observed.window > 0
+    terms, accepted = reference_terms(term[seasoned])
+    kept = seasoned & np.isin(term, accepted)
+    if not _is_enough(observed.defaulted[kept]):
         raise InputError(
-            f"Training needs {FEWEST_LOANS} loans over {CHARGE_OFF_LAG} months old, with {FEWEST_DEFAULTS} "
+            f"Training needs {MIN_LOANS} loans over {CHARGE_OFF_LAG} months old, with {MIN_DEFAULTS} "
             f"defaults and as many others. This history has {kept.sum():,}, "
-            f"with {life.defaulted[kept].sum():,} defaults."
+            f"with {observed.defaulted[kept].sum():,} defaults.",
+            code="too_few_outcomes",
         )
     reasons = {
-        "are too new for a charge-off to have shown": (~watched).sum(),
-        f"have a term shared by fewer than {FEWEST_OF_A_TERM} loans": (watched & ~kept).sum(),
+        "are too new for a charge-off to have shown": (~seasoned).sum(),
+        f"have a term shared by fewer than {MIN_LOANS_OF_A_TERM} loans": (seasoned & ~kept).sum(),
     }
-    notes = [f"{loans:,} loans {why}, and teach nothing." for why, loans in reasons.items() if loans]
-    return np.flatnonzero(kept), terms.tolist(), notes
+    notes = [f"{loans:,} loans {why}, and were left out." for why, loans in reasons.items() if loans]
+    return np.flatnonzero(kept), terms, accepted, notes
 
 
-def _judged(grades: Floats, defaulted: Bools) -> tuple[Bools, list[str]]:
-    """The loans to calibrate on. Today's listings have a grade, so older loans without one only teach."""
-    graded = ~np.isnan(grades)
-    if graded.all() or not _enough(defaulted[:MOST_IN_FOLDS][graded[:MOST_IN_FOLDS]]):
+def reference_terms(term_months: Ints) -> tuple[list[int], list[int]]:
+    """Choose the terms that get hazards of their own, and those that need no extrapolation.
+
+    A few terms are each learnt alone. Many are grouped by quantile, and all in their range are accepted.
+    """
+    terms, counts = np.unique(term_months, return_counts=True)
+    common = counts >= MIN_LOANS_OF_A_TERM
+    if len(terms) <= MAX_TERMS or (common.sum() <= MAX_TERMS and counts[~common].sum() < 0.01 * counts.sum()):
+        return terms[common].tolist(), terms[common].tolist()
+    ends = np.unique(np.quantile(term_months, np.linspace(0, 1, MAX_TERMS + 1)[1:], method="lower"))
+    return ends.tolist(), list(range(terms[0], terms[-1] + 1))
+
+
+def _graded(history: History) -> tuple[Bools, list[str]]:
+    """Mark the loans to calibrate and validate on: those with a grade, if they are enough."""
+    graded = ~np.isnan(history.loans.role("sub_grade"))
+    if graded.all() or not _is_enough(
+        history.observed().defaulted[:MAX_VALIDATION_LOANS][graded[:MAX_VALIDATION_LOANS]]
+    ):
         return np.ones_like(graded), []
     return graded, [
-        f"{(~graded).sum():,} loans have no grade. "
-        "They are learnt from, but calibration and evidence use the rest."
+        f"{(~graded).sum():,} loans have no grade. They are learnt from, but set no default rate."
     ]
 
 
-def _classifiers(
-    models: Sequence[ModelName], judged: Sample, ended: int, terms: list[int]
-) -> tuple[list[ModelName], list[int], list[str]]:
-    """Those that the judged loans with ended terms can support, and the terms too young to calibrate."""
-    names: list[ModelName] = [name for name in ALL if name in models and name != "blend"]
-    if not names:
-        return [], [], []
-    if not _enough(judged.life.defaulted):
-        return [], [], [f"Too few terms have ended to fit {', '.join(names)}."]
-    lost = judged.term_months[judged.life.defaulted]
-    young = [term for term in terms if (lost == term).sum() < FEWEST_DEFAULTS]
-    notes = [f"{', '.join(names)} learnt from {ended:,} loans whose term had ended."]
-    notes += [
-        f"Fewer than {FEWEST_DEFAULTS} of those are {term}-month defaults, so at that term they are "
-        "calibrated on blend's probabilities."
-        for term in young
-    ]
-    return names, young, notes
-
-
-def _unproven(sample: Sample, terms: list[int]) -> tuple[list[tuple[int, int, float]], list[str]]:
-    """Each term with few defaults, the next shorter one that has enough, and its own share of enough."""
-    found, notes, shorter = [], [], None
-    for term in terms:
-        defaults = int(sample.life.defaulted[sample.term_months == term].sum())
-        if defaults >= FEWEST_DEFAULTS:
-            shorter = term
-        elif shorter:
-            found.append((term, shorter, defaults / FEWEST_DEFAULTS))
-            notes.append(
-                f"The {term}-month loans have shown only {defaults} defaults, so where the {shorter}-month "
-                "hazard run on is riskier, it partly stands in."
-            )
-    return found, notes
-
-
-def _scope(loans: int, terms: list[int]) -> list[str]:
-    sampled = (
-        f"The encoder, calibration and evidence use a random {MOST_IN_FOLDS:,} loans, the trees and networks "
-        f"up to {MOST_FOR_TREES:,}, and the linear hazards up to {MOST_LOANS:,}."
+def _scope(loans: int, later: History, terms: list[int]) -> list[str]:
+    first, last = int(later.issued.min()), int(later.issued.max())
+    validation = (
+        f"The figures are of {len(later):,} loans issued from {month_name(first)} to {month_name(last)}, "
+        "each forecast by a model that learnt from earlier loans only."
     )
-    learnt = (
-        f"The terms learnt are {', '.join(map(str, terms))} months. "
-        "For any other, the hazard of one of these is extended."
-    )
-    return [sampled, learnt] if loans > MOST_IN_FOLDS else [learnt]
+    if first == last:
+        validation = "The loans are too close in time to test a forecast, so the figures may be too good."
+    span = ", ".join(map(str, terms)) if len(terms) <= MAX_TERMS else f"{terms[0]} to {terms[-1]}"
+    notes = [validation, f"The terms learnt are {span} months. Any other is extrapolated from these."]
+    if loans > MAX_LOANS:
+        notes.append(f"The models learnt from a random {MAX_LOANS:,} of the {loans:,} loans.")
+    return notes
 
 
-def _evidence(fit: Fitted, history: History, rows: Ints) -> ModelValidation:
-    evidence = measure(history.take(rows[fit.rows]), fit.probability, fit.seen)
-    newest = month_name(int(history.issued[rows].max()))
-    return evidence.model_copy(update={"settings": fit.settings, "trained_through": newest})
+def _report(later: History, validated: Validated, newest: str) -> ModelValidation:
+    decay, report = validated.decay, measure(later, validated.probability, validated.observed_share)
+    settings = {"retention": decay.retention, "yearly_fade": decay.fade, "yearly_drift": decay.drift}
+    return report.model_copy(update={"settings": settings, "trained_through": newest})

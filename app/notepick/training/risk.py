@@ -1,25 +1,30 @@
-"""Estimate the risk factors from how actual defaults strayed from predicted ones, vintage by vintage."""
+"""Estimate the risk factors from out-of-time forecast errors by vintage, and from a whole credit cycle."""
+
+import math
 
 import numpy as np
-from scipy.special import expit
 from sklearn.cluster import KMeans
 
-from notepick.bundle.risk import ZIPS, Risk
+from notepick.bundle.risk import RECESSION, ZIPS, Risk
 from notepick.loans.columns import Loans
 from notepick.loans.history import History
-from notepick.numeric import Bools, Floats, Ints
+from notepick.numeric import Floats, Ints
 from notepick.risk.factors import clusters_of, code_indices, log_odds, price_terms, residual_log_odds
 
-# A history holds few independent years, and a model fitted across them has seen each one's level, so each
-# estimate is averaged with a prior that counts as PRIOR_YEARS of evidence.
-MARKET_PRIOR = 0.25  # a year like 2008, with 1.6 times the usual odds of default, is two deviations out
-EDGE_PRIOR = 0.3  # the model's whole advantage over the platform's price is three deviations from nothing
+CARD_CYCLE_DEVIATION, CARD_CYCLE_PEAK = 0.277, 2.01
+"""Three-year means of US credit card charge-off rates, 1985 to 2026 (Federal Reserve, series CORCCACBS): the
+standard deviation of their logarithm, and their peak over their geometric mean."""
+
+CYCLE_VOLATILITY = CARD_CYCLE_DEVIATION * math.log(RECESSION) / math.log(CARD_CYCLE_PEAK)
+"""The whole credit cycle, scaled so that its peak is `RECESSION`."""
+
+# A history holds few independent years, so each estimate is averaged with a prior that counts as PRIOR_YEARS.
+LEVEL_PRIOR = 0.15  # a forecast's error in a year's level, apart from the economy
+MODEL_PRIOR = 0.35  # the model's whole advantage over the platform's price is three deviations from nothing
 CLUSTER_PRIOR = 0.1
 PRIOR_YEARS = 5
 
 CLUSTERS = 12
-RECESSION_YEARS = (2007, 2008)
-RECESSION_DEFAULTS = 30  # the fewest, inside those years and outside, from which to measure them
 
 # A three-digit zip inside each state. Zips run roughly from the north-east to the west, which the
 # alphabet does not, so this gives states the same axis.
@@ -33,12 +38,11 @@ STATE_ZIPS = {
 }  # fmt: skip
 
 
-def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> Risk:
-    """`probability` is each loan's lifetime chance of default, out of fold, and `seen` the share of it that
-    falls inside the loan's observed window."""
+def fit_risk(history: History, probability: Floats, observed: Floats, seed: int) -> Risk:
+    """Measure the factors on out-of-time forecasts. `observed` is each one's share in its window."""
     loans, defaulted = history.loans, history.observed().defaulted
     year = np.unique(history.issued // 12, return_inverse=True)[1]
-    expected = probability * seen
+    expected = probability * observed
     error, noise, loading = defaulted - expected, expected * (1 - expected), expected * (1 - probability)
 
     def shocks(group: Ints, error: Floats, tilt: Floats, groups: int) -> tuple[Floats, Floats]:
@@ -55,18 +59,20 @@ def fit_risk(history: History, probability: Floats, seen: Floats, seed: int) -> 
     price_weights = np.linalg.lstsq(terms, log_odds(probability), rcond=1e-6)[0]
     tilt = residual_log_odds(price_weights, loans, probability)
     tilt = tilt - shocks(year, loading * tilt, level, years)[0][year]  # the market has taken each year's mean
-    edge, edge_noise = shocks(year, error, tilt, years)
+    model, model_noise = shocks(year, error, tilt, years)
 
     by_zip, by_state = _cluster_tables(loans, seed)
     count = int(by_state.max()) + 1
     risk = Risk(
-        market_volatility=_volatility(market, market_noise, MARKET_PRIOR),
-        edge_volatility=_volatility(edge, edge_noise, EDGE_PRIOR),
+        market_volatility=min(
+            math.hypot(CYCLE_VOLATILITY, _volatility(market, market_noise, LEVEL_PRIOR)), 1.0
+        ),
+        model_volatility=_volatility(model, model_noise, MODEL_PRIOR),
         cluster_covariance=np.eye(count),
         cluster_by_zip=by_zip,
         cluster_by_state=by_state,
         price_weights=price_weights,
-        recession=_recession(history, defaulted, expit(terms @ price_weights) * seen),
+        recession=RECESSION,
     )
     local, local_noise = shocks(year * count + clusters_of(risk, loans), error, level, years * count)
     risk.cluster_covariance[:] = _shrunk(
@@ -84,8 +90,8 @@ def _shrunk(shocks: Floats, noise: Floats, prior: float) -> Floats:
     moments = (weight * shocks).T @ (weight * shocks) - np.diag((weight**2 * noise).sum(axis=0))
     values, vectors = np.linalg.eigh(moments)
     moments = (vectors * np.maximum(values, 0)) @ vectors.T + PRIOR_YEARS * prior**2 * np.eye(len(values))
-    evidence = np.sqrt((weight**2).sum(axis=0) + PRIOR_YEARS)
-    covariance = (moments + moments.T) / 2 / np.outer(evidence, evidence)
+    years = np.sqrt((weight**2).sum(axis=0) + PRIOR_YEARS)
+    covariance = (moments + moments.T) / 2 / np.outer(years, years)
     return np.asarray(covariance / max(1.0, covariance.max()))
 
 
@@ -112,16 +118,3 @@ def _cluster_tables(loans: Loans, seed: int) -> tuple[Ints, Ints]:
         means = KMeans(min(CLUSTERS, int(used.sum())), n_init=3, random_state=seed)
         by_zip[:] = means.fit(cells[used], sample_weight=counts[used]).predict(cells).reshape(ZIPS, -1)
     return by_zip, np.vstack([by_zip, np.full(homes + 1, by_zip.max() + 1)])[state_zips]
-
-
-def _recession(history: History, defaulted: Bools, priced: Floats) -> float | None:
-    """The hazards of 2007-2008's loans over those of other years' loans at the same price.
-
-    The model's own predictions would understate it: a model can tell a vintage by its fields.
-    """
-    inside = np.isin(history.issued // 12, RECESSION_YEARS)
-    if min(defaulted[inside].sum(), defaulted[~inside].sum()) < RECESSION_DEFAULTS:
-        return None
-    actual = defaulted[inside].mean()
-    usual = priced[inside].mean() * defaulted[~inside].sum() / priced[~inside].sum()
-    return min(float(np.log1p(-actual) / np.log1p(-usual)), 100.0) if usual < actual < 1 else None

@@ -1,79 +1,93 @@
-"""Encoded loans with their observed lives: what every fit takes."""
+"""Encoded loans with their observed outcomes: what every fit takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from notepick.bundle.encoding import View
-from notepick.features.encoder import UNKNOWN, Encoder, Features
+from notepick.features.encoder import Encoder, Features
 from notepick.loans.history import History, Observed
 from notepick.numeric import Bools, Floats, Ints
+
+HALF_LIFE_MONTHS = 48
+"""A loan counts half as much as one issued this much later."""
 
 
 @dataclass(frozen=True)
 class Sample:
     encoder: Encoder
     features: Features
-    life: Observed
-    term_months: Ints
-    year: Ints  # of issue
+    observed: Observed
+    terms: list[int]  # the reference terms
+    term_index: Ints
+    term_months: Ints  # each loan's own
+    issued: Ints
+    graded: Bools  # today's listings have a grade, so only such loans calibrate and validate a model
 
     @classmethod
-    def of(cls, history: History, encoder: Encoder) -> "Sample":
+    def of(cls, history: History, encoder: Encoder, terms: list[int], graded: Bools) -> "Sample":
         loans = history.loans
+        term_index = np.searchsorted(terms, loans.term_months)
+        features = encoder.encode(loans.with_terms(np.array(terms)[term_index]))
         return cls(
-            encoder, encoder.encode(loans), history.observed(), loans.term_months, history.issued // 12
+            encoder,
+            features,
+            history.observed(),
+            terms,
+            term_index,
+            loans.term_months,
+            history.issued,
+            graded,
         )
 
     def __len__(self) -> int:
-        return len(self.year)
+        return len(self.issued)
 
     def take(self, rows: Ints | Bools) -> "Sample":
         values, states, starts, words, tfidf = self.features
         texts = states.shape[1] - values.shape[1]
         kept = (np.arange(len(self))[rows, None] * texts + np.arange(texts)).ravel()
-        by_text = sparse.csr_array((tfidf, words, starts), shape=(len(starts) - 1, max(self.word_count, 1)))[
-            kept
-        ]
-        features = Features(
-            values[rows],
-            states[rows],
-            by_text.indptr.astype(np.int64),
-            by_text.indices.astype(np.int32),
-            by_text.data,
+        shape = len(starts) - 1, max(len(self.encoder.encoding.idf), 1)
+        by_text = sparse.csr_array((tfidf, words, starts), shape=shape)[kept]
+        starts, words = by_text.indptr.astype(np.int64), by_text.indices.astype(np.int32)
+        return replace(
+            self,
+            features=Features(values[rows], states[rows], starts, words, by_text.data),
+            observed=Observed._make(array[rows] for array in self.observed),
+            term_index=self.term_index[rows],
+            term_months=self.term_months[rows],
+            issued=self.issued[rows],
+            graded=self.graded[rows],
         )
-        life = Observed._make(array[rows] for array in self.life)
-        return Sample(self.encoder, features, life, self.term_months[rows], self.year[rows])
+
+    @cached_property
+    def weights(self) -> Floats:
+        return recency_weights(self.issued, self.observed.defaulted)
 
     @property
-    def word_count(self) -> int:
-        return len(self.encoder.encoding.idf)
-
-    @property
-    def word_texts(self) -> Ints:
-        """The text that each word belongs to."""
-        sizes = [len(stems) for stems in self.encoder.encoding.vocabulary.values()]
-        return np.repeat(np.arange(len(sizes)), np.array(sizes, dtype=np.int64))
-
-    @property
-    def written(self) -> Bools:
+    def has_text(self) -> Bools:
         """[loan, text]"""
-        return np.asarray(self.features.states[:, self.features.values.shape[1] :] != UNKNOWN)
+        return np.asarray(~self.features.missing[:, self.features.values.shape[1] :])
 
     @property
     def tfidf(self) -> sparse.csr_array:
         """[loan, word]"""
-        _, _, starts, words, tfidf = self.features
-        firsts = starts[np.arange(len(self) + 1) * self.written.shape[1]]
-        return sparse.csr_array((tfidf, words, firsts), shape=(len(self), self.word_count))
-
-    def view(self, inputs: Ints, words: Ints, word_scores: Floats) -> View:
-        users = np.bincount(self.features.words, minlength=self.word_count)[words]
-        writers = self.written.sum(axis=0)[self.word_texts[words]]
-        return View(
-            inputs.astype(np.uint32), words.astype(np.uint32), users / np.maximum(writers, 1), word_scores
+        features, texts = self.features, len(self.encoder.encoding.vocabulary)
+        starts, shape = (
+            features.starts[np.arange(len(self) + 1) * texts],
+            (len(self), len(self.encoder.word_texts)),
         )
+        return sparse.csr_array((features.tfidf, features.words, starts), shape=shape)
 
-    def seen_by(self, view: View) -> Floats:
+    def matrix(self, view: View) -> Floats:
         return self.encoder.view(self.features, view)
+
+
+def recency_weights(issued: Ints, counted: Bools) -> Floats:
+    """Weigh later vintages more. The weights of the `counted` loans add up to their effective sample size."""
+    weights = 0.5 ** ((issued.max() - issued) / HALF_LIFE_MONTHS)
+    return np.asarray(
+        weights * weights[counted].sum() / (weights[counted] ** 2).sum() if counted.any() else weights
+    )

@@ -1,42 +1,36 @@
-"""The two papers' ways of choosing a few words."""
-
-from typing import NamedTuple
+"""A loan's words as one score, from the scoring paper's rank differences."""
 
 import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
 
-from notepick.numeric import Floats, Ints
+from notepick.numeric import Bools, Floats
 from notepick.training.sample import Sample
 
-
-class WordRanks(NamedTuple):
-    """Each word's rank by mean TF-IDF among defaulted and among repaid loans; 1 is the highest."""
-
-    defaulted: Ints
-    repaid: Ints
-    borrowers: Ints
+_FOLDS = 5
 
 
-def top_words(sample: Sample, count: int = 20) -> Ints:
-    """The portfolio paper's choice: the first text's words with the highest total TF-IDF."""
-    totals = sample.tfidf.sum(axis=0)
-    words = np.flatnonzero(sample.word_texts == 0)
-    return words[np.argsort(-totals[words], kind="stable")[:count]]
+def fit_word_scores(sample: Sample) -> tuple[Floats, Floats]:
+    """Score each word, and each loan's words.
 
-
-def word_ranks(sample: Sample) -> WordRanks:
-    tfidf, defaulted = sample.tfidf, sample.life.defaulted
-    borrowers = np.bincount(sample.features.words, minlength=sample.word_count)
-    return WordRanks(_ranks(tfidf[defaulted].sum(axis=0)), _ranks(tfidf[~defaulted].sum(axis=0)), borrowers)
-
-
-def rank_differences(sample: Sample) -> Floats:
-    """The scoring paper's measure of a word: how much higher it ranks among defaulted loans than repaid ones.
-
-    A rare word's rank is mostly noise, so the difference is taken in logs and shrunk.
+    A loan's score comes from other loans, or it would hold the loan's own outcome and be trusted too much.
     """
-    defaulted, repaid, borrowers = word_ranks(sample)
-    return np.asarray(np.log((repaid + 20) / (defaulted + 20)) * borrowers / (borrowers + 100))
+    tfidf, fold, by_loan = sample.tfidf, np.arange(len(sample)) % _FOLDS, np.zeros(len(sample))
+    for held_out in range(_FOLDS):
+        by_loan[fold == held_out] = (tfidf @ _word_scores(sample, tfidf, fold != held_out))[fold == held_out]
+    scale = 1 / (by_loan.std() or 1.0)
+    return _word_scores(sample, tfidf, fold >= 0) * scale, by_loan * scale
 
 
-def _ranks(totals: Floats) -> Ints:
-    return np.argsort(np.argsort(-totals, kind="stable")) + 1
+def _word_scores(sample: Sample, tfidf: sparse.csr_array, rows: Bools) -> Floats:
+    """Measure how much higher each word ranks by TF-IDF among defaulted loans than among the others.
+
+    A rare word's rank is mostly noise, so the difference is taken in logs and shrunk. Each text's mean is
+    taken off, so that having none is neutral.
+    """
+    defaulted, texts = sample.observed.defaulted, sample.encoder.word_texts
+    bad, good = (rows & defaulted) @ tfidf, (rows & ~defaulted) @ tfidf
+    borrowers = rows @ tfidf.sign()
+    scores = np.log((rankdata(-good) + 20) / (rankdata(-bad) + 20)) * borrowers / (borrowers + 100)
+    means = np.bincount(texts, (bad + good) * scores) / np.maximum(np.bincount(texts, bad + good), 1e-9)
+    return np.asarray(scores - means[texts])

@@ -91,7 +91,7 @@ def encode(training: History, held: History) -> tuple[Sample, Sample]:
     layout, defaulted = training.loans.layout, training.observed().defaulted
     encoder = Encoder(fit_encoding(training.loans, defaulted), layout)
     features, inputs = encoder.encode(training.loans), encoder.encoding.inputs
-    common = features.lacking[:, : len(inputs)].mean(axis=0) <= 0.5
+    common = features.missing[:, : len(inputs)].mean(axis=0) <= 0.5
     kept = np.flatnonzero(common & (np.ptp(features.values, axis=0) > 0))
     x, held_x = features.values[:, kept], encoder.encode(held.loans).values[:, kept]
     labels = {column.name: column.label for column in layout.columns}

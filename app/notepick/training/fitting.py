@@ -1,0 +1,83 @@
+"""One fit of everything that learns from outcomes: the hazards, the prior and the models."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from threadpoolctl import threadpool_limits
+
+from notepick.bundle.parts import Classifier, CompetingRisks, Model, Prior
+from notepick.bundle.predictors import Linear
+from notepick.numeric import Floats
+from notepick.schemas.score import ModelName
+from notepick.scoring.hazards import default_chances, monthly_hazards
+from notepick.scoring.probability import calibrated_log_odds, classifier_scores
+from notepick.training.calibration import MaskedCopies, fit_calibration, fit_missing_weights
+from notepick.training.hazards import cumulative_default, fit_competing_risks
+from notepick.training.models import CLASSIFIERS, MAX_CLASSIFIER_ROWS, MAX_TREE_ROWS, fit_blend, training_data
+from notepick.training.sample import Sample
+
+
+class Fit(NamedTuple):
+    hazards: CompetingRisks
+    prior: Prior
+    models: dict[ModelName, Model]
+    missing_weights: Floats
+
+    def log_odds(self, model: Model, sample: Sample) -> Floats:
+        return calibrated_log_odds(
+            model, sample.encoder, sample.features, sample.term_index, self.hazards, self.missing_weights
+        )
+
+
+def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies, seed: int) -> Fit:
+    """Fit `blend` and the named classifiers on one core. The sample is in random order."""
+    head = sample.take(np.arange(min(len(sample), MAX_TREE_ROWS)))
+    hazards, terms = fit_competing_risks(head), np.array(sample.terms)
+    trials = cumulative_default(hazards, sample, sample.observed.window)
+    trials /= cumulative_default(hazards, sample, terms[sample.term_index])
+    view, data = training_data(sample, trials, seed)
+    with threadpool_limits(1, "openmp"):
+        blend = fit_blend(data, seed)
+    effects = np.zeros(len(sample.encoder.encoding.inputs))
+    effects[view.inputs] = blend.linear.weights[: len(view.inputs)]
+    missing_weights = fit_missing_weights(head, effects)
+
+    x, trials, defaulted = data.x[: len(head)], trials[: len(head)], head.observed.defaulted.astype(float)
+    usual = _usual_log_odds(hazards, head)
+
+    def calibrated(core: Classifier, x: Floats, defaults: Floats) -> Model:
+        plain = Model(core, fit_calibration(classifier_scores(core, x), head, defaults, trials, usual))
+        log_odds = partial(
+            calibrated_log_odds, plain, sample.encoder, hazards=hazards, missing_weights=missing_weights
+        )
+        return Model(core, copies.shifted(plain.calibration, log_odds, missing_weights))
+
+    price = calibrated(
+        Classifier(hazards.view, Linear(np.ones(1), 0.0)), head.matrix(hazards.view), defaulted
+    )
+    vintage = float(np.average(head.issued, weights=head.weights * head.graded * defaulted))
+    fit = Fit(
+        hazards,
+        Prior(price, vintage),
+        {"blend": calibrated(Classifier(view, blend), x, defaulted)},
+        missing_weights,
+    )
+    # A classifier's fit to its own training outcomes would flatter it, so it is put on blend's scale.
+    expected = trials * expit(fit.log_odds(fit.models["blend"], head))
+    for name, fit_classifier in CLASSIFIERS.items():
+        if name in names:
+            core = Classifier(view, fit_classifier(data.head(MAX_CLASSIFIER_ROWS), seed))
+            fit.models[name] = calibrated(core, x, expected)
+    return fit
+
+
+def _usual_log_odds(hazards: CompetingRisks, sample: Sample) -> Floats:
+    """Compute the log-odds of default that the hazards imply for each term, at its mean price."""
+    terms, price = np.array(hazards.terms), sample.matrix(hazards.view)[:, 0]
+    loans = np.maximum(np.bincount(sample.term_index, minlength=len(terms)), 1)
+    mean_price = np.bincount(sample.term_index, price, len(terms)) / loans
+    odds, prepay = monthly_hazards(hazards, mean_price[:, None], np.arange(len(terms)), terms)
+    return np.asarray(logit(default_chances(odds, prepay, terms, np.zeros(len(terms)))))
