@@ -173,7 +173,9 @@ def test_a_placed_order_is_not_bought_again(page, http, look):
     expect(page.locator("#pending-facts")).to_contain_text("$100 in 4 loans")
     second = built(page, http)
     drop(page, "#pending-facts", second["orders"][0], "order.json")
+    page.evaluate("sessionStorage.clear()")  # as a new tab
     reload(page)
+    try_example(page, "Prosper")
     third = built(page, http)
     bought = [row["id"] for one in (first, second, third) for row in one["allocations"]]
     assert len(bought) == len(set(bought)) > 8

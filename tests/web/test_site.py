@@ -136,6 +136,12 @@ def test_a_promotion_is_confirmed_by_name_with_its_warning_every_time(page, site
     expect(page.get_by_role("option", name="Support vector machine")).to_be_disabled()
 
 
+def with_an_earlier_month(route):
+    report = route.fetch().json()
+    report["by_month"].insert(0, report["by_month"][0] | {"month": "2020-01", "default_probability": 0.13})
+    route.fulfill(json=report)
+
+
 @both_sizes
 def test_drift_leads_with_the_direction_and_versions_show_no_figures_from_different_loans(page, site, look):
     drift = page.get_by_role("region", name="Are today's loans riskier?")
@@ -149,10 +155,12 @@ def test_drift_leads_with_the_direction_and_versions_show_no_figures_from_differ
 
     go_to(page, "Listings")
     choose(page, sorted(madeup.listings(600)["loans"][100:], key=lambda listing: listing["intRate"])[-150:])
+    page.route("**/drift", with_an_earlier_month)
     go_to(page, "Models")
+    expect(drift.locator("svg")).to_contain_text("Jan 2020")
     expect(drift.locator(".lead")).to_contain_text("Riskier The 150 newest listings are riskier")
     expect(drift).to_contain_text("notepick evaluate")
-    assert 0 < drift.get_by_role("listitem").count() <= 5
+    assert 0 < drift.locator(".moved li").count() <= 5
     expect(page.get_by_role("table", name="Drift")).to_be_hidden()
     look(page, "models")
 

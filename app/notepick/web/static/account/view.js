@@ -54,7 +54,7 @@ function show(text) {
 function keepAndShow(text) {
   keepFile("account", new File([text], "account"));
   show(text);
-  if (!form.contains(document.activeElement)) reveal(output);
+  reveal(document.activeElement === stress ? output.querySelector(".pair > :last-child") : output);
 }
 
 function value() {

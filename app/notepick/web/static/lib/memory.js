@@ -8,8 +8,8 @@ const KEEP_FILES_MS = 24 * 3600 * 1000; // a closed tab cannot delete its own, s
 /** Servers below different prefixes of one host share a store. */
 const scoped = (name) => `${location.pathname}:${name}`;
 
-export const recall = (name) => parseExact(sessionStorage.getItem(scoped(name)) ?? "null");
-export const remember = (name, value) => sessionStorage.setItem(scoped(name), JSON.stringify(value));
+export const recall = (name, store = sessionStorage) => parseExact(store.getItem(scoped(name)) ?? "null");
+export const remember = (name, value, store = sessionStorage) => store.setItem(scoped(name), JSON.stringify(value));
 
 const finished = (request) =>
   new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));

@@ -6,7 +6,7 @@ import { h, put } from "../lib/dom.js";
 import { OBJECTIVES, STRESSES, chance, count, percent, percentTick, plural } from "../lib/format.js";
 import { card, options } from "../lib/parts.js";
 import { Task } from "../lib/task.js";
-import { plan, savePlan } from "./form.js";
+import { plan, savePlan } from "./plan.js";
 
 /** Columns of figures under `titles`. A row is a heading, or [name, cell(column)]. The `chosen` column is tinted. */
 export function sideBySide(label, titles, columns, rows, chosen) {

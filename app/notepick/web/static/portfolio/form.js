@@ -3,22 +3,14 @@
 import { platformOf, server } from "../lib/api.js";
 import { $, h, put } from "../lib/dom.js";
 import { OBJECTIVES, moneyIn, percent } from "../lib/format.js";
-import { recall, remember } from "../lib/memory.js";
 import { notice, options } from "../lib/parts.js";
 import { labelOf } from "../lib/typed.js";
 import { on, state } from "../state.js";
 import { uncounted } from "./owned.js";
+import { plan, savePlan } from "./plan.js";
 
 export const form = $("#plan");
 export const inputs = form.elements;
-
-/**
- * `values` are the boxes' texts by name, for the platform called `platform`; a term's limit is "term 36".
- * `further` are a strategy's options that have no box, each as [path, value].
- */
-export const plan = recall("plan") ?? { platform: null, values: { budget: "1,000" }, further: [], stress: "2" };
-
-export const savePlan = () => remember("plan", plan);
 export const followsBar = () => inputs.candidates.value === "passing";
 export const termBoxes = () => [...$("#terms").querySelectorAll("input")];
 

@@ -3,7 +3,7 @@
 import { platformOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { download, downloadCsv } from "../lib/download.js";
-import { MODELS, count, percent, plural } from "../lib/format.js";
+import { MODELS, count, moment, percent, plural } from "../lib/format.js";
 import { parseVerbatim } from "../lib/json.js";
 import { card, folded, prose } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
@@ -28,7 +28,7 @@ export function order(portfolio, money) {
     return h("button", { class: "primary", click }, `Download order${part}`);
   };
   const name = `${money.exact(portfolio.invested)} in ${plural(allocations.length, "loan")}`;
-  const markPlaced = () => addOrder({ platform: model.platform, name, text: JSON.stringify(orders) });
+  const markPlaced = () => addOrder({ platform: model.platform, name: `${name} (${moment(Date.now())})`, text: JSON.stringify(orders) });
   const columns = [ID, numberColumn("Amount", (row) => row.amount, money.exact), ...facts(() => model.platform)];
   const table = new Table("Allocations", columns, { sortBy: "Amount", pageRows: 10 });
   const saveCsv = () => downloadCsv(`portfolio-${id}.csv`, ["id", "amount", ...CSV_FACTS], table.rows);

@@ -6,21 +6,21 @@ import { plural } from "../lib/format.js";
 import { parseVerbatim } from "../lib/json.js";
 import { recall, remember } from "../lib/memory.js";
 import { announce, on, state } from "../state.js";
+import { plan } from "./plan.js";
 
 const MOST_ORDER_BYTES = 2 ** 20;
 
-let orders = recall("pending") ?? []; // each {platform, name, text}
-
-const listed = () => state.scores?.model.platform;
-const foreignNotes = () => Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== listed());
-const ownOrders = () => orders.filter(({ platform }) => platform === listed());
+/** Each is {platform, name, text}. They outlast the tab, since a bid can take weeks to become a note. */
+const orders = () => recall("pending", localStorage) ?? [];
+const foreignNotes = () => Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== plan.platform);
+const ownOrders = () => orders().filter(({ platform }) => platform === plan.platform);
 
 export const countedHoldings = () => (foreignNotes() ? null : state.holdings);
 export const countedOrders = () => ownOrders().flatMap(({ text }) => parseVerbatim(text));
 
 /** Sentences on the notes and orders that belong to other platforms than the listings do. They are kept. */
 export function uncounted() {
-  const others = orders.length - ownOrders().length;
+  const others = orders().length - ownOrders().length;
   return [
     foreignNotes() && `${state.holdings.name} holds ${platformOf(state.holdingsPlatform).title} notes, so it is not counted here.`,
     others > 0 && `${plural(others, "pending order")} for another platform ${others === 1 ? "is" : "are"} not counted here.`,
@@ -28,12 +28,12 @@ export function uncounted() {
 }
 
 function setOrders(next) {
-  remember("pending", (orders = next));
+  remember("pending", next, localStorage);
   announce("pending");
 }
 
 export function addOrder(order) {
-  setOrders([...orders.filter(({ text }) => text !== order.text), order]);
+  setOrders([...orders().filter(({ text }) => text !== order.text), order]);
 }
 
 export async function readOrder(file) {
@@ -43,13 +43,14 @@ export async function readOrder(file) {
   } catch {
     throw new Error(`${file.name} is not an order. Choose one that Notepick gave you, or the platform's response to it, as JSON.`);
   }
-  return { platform: listed(), name: file.name, text };
+  return { platform: plan.platform, name: file.name, text };
 }
 
 function draw() {
   const [notes, others] = uncounted();
   const names = ownOrders().map(({ name }) => name).join(", ");
-  $("#holdings-facts").textContent = notes || (state.holdings ? `Counted: ${state.holdings.name}` : "Add them to optimise your whole account.");
+  const held = state.holdings && (state.holdingsPlatform ? `Counted: ${state.holdings.name}` : `${state.holdings.name} is not valued yet: see Account.`);
+  $("#holdings-facts").textContent = notes || held || "Add them to optimise your whole account.";
   $("#pending-facts").textContent =
     [names && `Counted: ${names}.`, others].filter(Boolean).join(" ") || "Add orders that are not notes yet, so that no loan is bought twice.";
   $("#no-holdings").hidden = !state.holdings;
@@ -57,6 +58,7 @@ function draw() {
 }
 
 export function startOwned() {
-  $("#no-pending").addEventListener("click", () => setOrders(orders.filter(({ platform }) => platform !== listed())));
+  $("#no-pending").addEventListener("click", () => setOrders(orders().filter(({ platform }) => platform !== plan.platform)));
+  addEventListener("storage", () => announce("pending")); // changed in another tab
   on("scores holdings valued pending", draw);
 }

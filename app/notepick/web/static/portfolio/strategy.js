@@ -6,7 +6,8 @@ import { moneyIn } from "../lib/format.js";
 import { parseExact } from "../lib/json.js";
 import { TypingError, percentText, typedMoney, typedPercent } from "../lib/typed.js";
 import { chosenBar, chosenModel, setPolicy } from "../listings/policy.js";
-import { drawForm, followsBar, inputs, plan, termBoxes } from "./form.js";
+import { drawForm, followsBar, inputs, termBoxes } from "./form.js";
+import { plan } from "./plan.js";
 
 const SUMS = ["budget", "max_per_loan"];
 // By name, the most that each may be in percent.

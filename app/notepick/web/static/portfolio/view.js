@@ -14,9 +14,10 @@ import { on, state } from "../state.js";
 import { inAccount } from "./account.js";
 import { cashByMonth, frontier, mixByGrade } from "./charts.js";
 import { compare } from "./compare.js";
-import { drawForm, followsBar, form, inputs, plan, startForm } from "./form.js";
+import { drawForm, followsBar, form, inputs, startForm } from "./form.js";
 import { order, skipped } from "./order.js";
 import { addOrder, countedHoldings, countedOrders, readOrder, startOwned } from "./owned.js";
+import { plan } from "./plan.js";
 import { applyOptions, chosenOptions, readStrategy, saveStrategy } from "./strategy.js";
 
 const STORED_COLUMNS = [
