@@ -7,7 +7,7 @@ import { badge, card, folded, options, prose } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
 import { gradeColumn } from "../listings/columns.js";
 
-const TONES = { current: "main", late: "accent", defaulted: "bad", repaid: "faint", sold: "faint" };
+const TONES = { late: "accent", defaulted: "bad", current: "main", repaid: "faint", sold: "faint" }; // in sorting order
 const GROUPINGS = { by_status: "Status", by_days_late: "Days late", by_grade: "Grade", by_vintage: "Year of issue" };
 const BASES = { file: "the borrower's details in the file", recorded_listing: "the listing that Notepick scored", grade: "grade, rate and term" };
 const CSV_COLUMNS = "id loan_id status days_late grade age_months invested outstanding default_probability expected_cash value basis".split(" ");
@@ -16,7 +16,7 @@ const statusBadge = (status, { days_late: days }) => badge(TONES[status], days ?
 
 const noteColumns = ({ model }, money) => [
   { title: "Note", value: (note) => note.id },
-  { title: "Status", value: (note) => note.status, show: statusBadge, kind: "verdict" },
+  { title: "Status", value: (note) => note.status, rank: (status) => Object.keys(TONES).indexOf(status), show: statusBadge, kind: "verdict" },
   numberColumn("Owed", (note) => note.outstanding, money.cents),
   numberColumn("Value", (note) => note.value, money.cents),
   numberColumn("Default probability", (note) => note.default_probability, percent),
@@ -26,7 +26,9 @@ const noteColumns = ({ model }, money) => [
 export function watchlist(account, money) {
   const columns = [...noteColumns(account, money), { title: "Why", show: (_, note) => prose(note.reason), kind: "prose" }];
   const table = new Table("Notes worth a look", columns, { pageRows: 8, empty: "No note is late or has fallen in value." });
-  return card({ title: "Notes worth a look", hint: "Late notes first, then those that have fallen furthest in value." }, table.show(account.watchlist));
+  const late = account.notes.filter((note) => note.status === "late").length;
+  const more = late > account.watchlist.length ? ` “Every note”, below, has all ${count(late)} late ones.` : "";
+  return card({ title: "Notes worth a look", hint: `Late notes first, then those that have fallen furthest in value.${more}` }, table.show(account.watchlist));
 }
 
 export function breakdown(account, money) {
@@ -42,9 +44,11 @@ export function breakdown(account, money) {
       numberColumn("Value", (group) => group.value, money.whole),
       numberColumn("Return so far", (group) => group.realised_return, percent),
       numberColumn("Expected from here", (group) => group.expected_return, percent),
-      numberColumn("Defaults", (group) => group.defaults, count),
-      numberColumn("Forecast by now", (group) => group.expected_defaults, count),
     ];
+    // A status is itself an outcome, so there is no forecast to set it against.
+    if (["by_grade", "by_vintage"].includes(select.value)) {
+      columns.push(numberColumn("Defaults", (group) => group.defaults, count), numberColumn("Forecast by now", (group) => group.expected_defaults, count));
+    }
     put(body, new Table("Breakdown", columns).show(account[select.value]));
   }
 

@@ -2,7 +2,6 @@
 
 const NOT_FOR_SALE = {
   closed_listing: "Closed to bids",
-  already_issued: "Already issued",
   already_bid: "Already bid on",
   whole_loan_only: "Sold only whole",
   repeated_listing: "Repeated",
