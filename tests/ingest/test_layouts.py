@@ -75,7 +75,9 @@ def test_a_prosper_loan_reads_alike_live_and_in_the_history():
     rows = madeup.history_rows(40, platform="prosper")
     live = [madeup.prosper_listing(loan) for loan in madeup.issued_loans(40, platform="prosper")]
     assert_same_loans(
-        read_listings(madeup.to_csv(rows)), read(live), ("available", "co_borrower_application")
+        read_listings(madeup.to_csv(rows)),
+        read(live),
+        ("available", "co_borrower_application", "g095s_months_since_most_recent_public_record"),
     )
 
 

@@ -6,11 +6,13 @@ import pytest
 
 from notepick.errors import InputError
 from notepick.ingest import read_history, read_listings
+from notepick.loans.columns import NEVER
 from notepick.loans.history import DEFAULTED, REPAID
 from notepick.money import format_money
 from notepick.platforms import PLATFORMS, added_platform, builtin_definition
 from notepick.platforms.loading import read_definition, with_labels
 from tests import madeup
+from tests.deployed import ROOT
 from tests.platforms import acme
 
 RATE = 'rate = { column = "Coupon", unit = "percent" }'
@@ -212,3 +214,23 @@ def test_a_built_in_definition_can_start_a_users_own(name):
 def test_money_carries_its_currency():
     shown = [format_money(*given) for given in [(1234.5, "EUR"), (-3, "USD", False), (-0.001, "CHF")]]
     assert shown == ["€1,234.50", "-$3", "CHF 0.00"]
+
+
+def test_prospers_later_fields_are_features_and_its_code_for_none_means_never():
+    bureau = {"g102s_months_since_most_recent_inquiry": -4, "g094s_number_of_public_record_bankruptcies": -4}
+    row = {
+        "listing_amount": 5000,
+        "listing_term": 48,
+        "borrower_rate": 0.1,
+        "TUFicoRange": "700-719",
+    } | bureau
+    loans = read_listings(pd.DataFrame([row]), "prosper").loans
+    assert [loans[name][0] for name in (*bureau, "fico_score")] == [NEVER, 0, 700]
+    assert all(loans.layout.by_name[name].feature for name in bureau)
+
+
+def test_prospers_examples_carry_its_historical_return():
+    loans = read_listings((ROOT / "examples/prosper_listings.json").read_bytes()).loans
+    assert (
+        (loans.role("platform_return") > 0) & (loans.role("platform_return") < loans["lender_yield"])
+    ).all()

@@ -9,7 +9,7 @@ import numpy as np
 from notepick.errors import Message
 from notepick.ingest.parsing import ABSENT, BLANKS, parse_cell, rate_in_unit, shown
 from notepick.ingest.schema import ColumnMapping
-from notepick.loans.columns import Loans
+from notepick.loans.columns import NEVER, Loans
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats
 from notepick.platforms.fields import Field, label_key, normalise
@@ -106,6 +106,7 @@ def validate(cells: Cells, response_month: Floats | float) -> Rows:
     if faulty.any():
         faulty &= ~(mapping.codes & whole & (numbers > -10) & (numbers <= 0))
         known[mapping.tallies & (numbers == schema.none_on_file)] = 0
+        known[(mapping.empty == NEVER) & (numbers == schema.none_on_file)] = NEVER
 
     meaningful = mapping.meaningful
     stated = empty[meaningful] & (mapping.unaccompanied | ~empty[mapping.companions])

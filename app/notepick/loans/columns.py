@@ -47,7 +47,6 @@ class Column:
     choices: tuple[str, ...] = ()
     feature: bool = False  # the allow-list: no model sees a column without this
     bureau: bool = False  # from the credit report
-    timing: bool = False  # its effect on default may change with the loan's age
     risk: Literal["rises", "falls"] | None = None  # as the value rises; no model may say otherwise
     riskiest: str | None = None  # the label of a category that no model may prefer to another
     protected: tuple[str, ...] = ()  # labels that reveal a protected trait; models treat them as missing

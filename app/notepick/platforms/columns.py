@@ -11,13 +11,12 @@ from notepick.platforms.platform import STANDINGS
 from notepick.platforms.protected import protected_trait
 
 _TABLES = ("features", "bureau", "filters", "inputs", "outcomes")
-_GRADE = {"kind": "rank", "risk": "rises", "timing": True}
+_GRADE = {"kind": "rank", "risk": "rises"}
 # Each role's table, unless the definition lists its column in one, and its settings.
 _ROLES: dict[str, tuple[str, dict[str, Any]]] = {
     "amount": ("features", {"label": "loan amount", "unit": "money", "min": 1, "risk": "rises"}),
-    "term": ("features", {"label": "term", "unit": "months", "min": 1, "max": 120, "format": "term",
-                          "timing": True}),
-    "rate": ("features", {"label": "interest rate", "risk": "rises", "timing": True}),
+    "term": ("features", {"label": "term", "unit": "months", "min": 1, "max": 120, "format": "term"}),
+    "rate": ("features", {"label": "interest rate", "risk": "rises"}),
     "grade": ("features", {"label": "grade", **_GRADE}),
     "sub_grade": ("features", {"label": "sub-grade", **_GRADE}),
     "income": ("filters", {"label": "income", "unit": "money", "risk": "falls"}),
@@ -171,7 +170,6 @@ def fields_of(column: Declared, definition: Definition) -> list[Field]:
         feature=is_feature,
         bureau=column.table == "bureau",
         kept=column.table not in ("inputs", "outcomes"),
-        timing=bool(settings.timing),
         risk=settings.risk,
         riskiest=settings.riskiest if settings.riskiest in choices else None,
         protected=tuple(c for c in choices if is_feature and (c in settings.protected or protected_trait(c))),

@@ -39,7 +39,6 @@ class ColumnSettings(Table):
     riskiest: str | None = None
     protected: Labels = ()  # besides the labels that are known to be
     trusted: bool = False  # known before funding, however well it predicts
-    timing: bool | None = None
     api: Name | None = None
     aliases: Names = ()
     format: Format | None = None
