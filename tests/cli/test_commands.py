@@ -2,10 +2,13 @@ import csv
 import io
 import json
 import os
+import re
 import socket
 
 import pytest
+from typer.main import get_command
 
+from notepick.cli import app
 from notepick.cli.portfolio import parse_filters, parse_limits
 from notepick.errors import InputError
 from tests import madeup
@@ -105,6 +108,16 @@ def test_a_port_in_use_is_one_line_before_any_model_loads(notepick, monkeypatch)
 
 def test_the_help_gives_each_commands_whole_summary(notepick):
     assert "...\n" not in notepick("--help").out.partition("Commands:")[2]
+
+
+def test_every_command_and_option_is_explained_in_an_investors_words():
+    commands = [get_command(app)]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        for name, text in [("", command.help), *((one.name, one.help) for one in command.params)]:
+            assert re.fullmatch(r"[A-Z].*\.", (text or "").strip(), re.DOTALL), (command.name, name)
+            assert not re.search("payload|bundle|hazard|dollar", text), (command.name, name)
+    assert len(commands) > 25
 
 
 def test_a_wrong_setting_is_named(notepick, monkeypatch):

@@ -61,5 +61,9 @@ def main() -> None:
             note(f"Error: {line}")
         sys.exit(1)
     except OSError as error:
-        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        note(
+            f"Error: {error.filename} cannot be used. {error.strerror}."
+            if error.filename
+            else f"Error: {error}"
+        )
         sys.exit(1)

@@ -18,14 +18,21 @@ def account(
     file: Annotated[Path, Argument(metavar="FILE", help="Your notes, as the platform gave them.")],
     as_of: options.AsOf = None,
     discount_rate: Annotated[
-        float | None, options.share("Yearly; by default each note's expected return when new.")
+        float | None,
+        options.share(
+            "The yearly rate that discounts coming cash. By default it is each note's return when new."
+        ),
     ] = None,
-    stress: Annotated[str | None, Option(help="A multiplier of defaults, or recession.")] = None,
+    stress: Annotated[
+        str | None, Option(help="Simulate harder times: a multiplier of defaults, such as 2, or recession.")
+    ] = None,
     model: options.Model = "blend",
     version: options.VersionName = None,
     platform: options.PlatformName = None,
-    paths: Annotated[int | None, Option(help="Of the simulation; by default up to 10,000.")] = None,
-    seed: Annotated[int | None, Option(help="Of the simulation.")] = None,
+    paths: Annotated[
+        int | None, Option(help="How many futures to simulate. By default it is up to 10,000.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same simulation.")] = None,
     output_format: options.Format = "table",
 ) -> None:
     """Value the notes that you own, and compare their defaults with the forecast."""

@@ -7,6 +7,7 @@ from typer import Argument, Context, Option, Typer
 
 from notepick.cli import options
 from notepick.cli.output import note, print_json, print_table, say
+from notepick.money import format_money
 from notepick.schemas.service import Kind, RecordListOptions, Role
 from notepick.settings import read_settings
 
@@ -54,8 +55,8 @@ def revoke(key_id: Annotated[str, Argument(metavar="ID", help="As `notepick keys
 @records.command("list")
 def list_stored(
     context: Context,
-    kind: Annotated[Kind | None, Option(help="By default, portfolios and accounts.")] = None,
-    limit: Annotated[int, Option(help="How many.")] = 50,
+    kind: Annotated[Kind | None, Option(help="List only this kind.")] = None,
+    limit: Annotated[int, Option(help="How many to list.")] = 50,
     before: Annotated[str | None, Option(metavar="ID", help="List those older than this one.")] = None,
     output_format: options.TableOrJson = "table",
 ) -> None:
@@ -76,9 +77,12 @@ def list_stored(
 
 
 def _describe(summary: dict[str, Any]) -> str:
+    def money(name: str) -> str:
+        return format_money(summary[name], summary["currency"])
+
     if "invested" in summary:
-        return "{invested:,.2f} of {budget:,.2f} {currency} in {loans:,} loans".format(**summary)
-    return "{notes:,} notes worth {value:,.2f} {currency}".format(**summary) if summary else ""
+        return f"{money('invested')} of {money('budget')} in {summary['loans']:,} loans"
+    return f"{summary['notes']:,} notes worth {money('value')}" if summary else ""
 
 
 @records.command()
@@ -91,7 +95,9 @@ def show(record_id: Annotated[str, Argument(metavar="ID", help="A request's or a
 
 
 @records.command()
-def prune(older_than: Annotated[int, Option(metavar="DAYS", min=0, max=36_500)]) -> None:
+def prune(
+    older_than: Annotated[int, Option(metavar="DAYS", min=0, max=36_500, help="Newer records stay.")],
+) -> None:
     """Delete the records, portfolios included, that are older than so many days."""
     from notepick.services.records import prune_records
     from notepick.storage.database import open_database

@@ -63,9 +63,11 @@ def promote(version: Name) -> None:
 @app.command()
 def export(
     version: Name,
-    file: Annotated[Path | None, Argument(dir_okay=False, help="By default VERSION.notepick.")] = None,
+    file: Annotated[
+        Path | None, Argument(dir_okay=False, help="The file to write. By default it is VERSION.notepick.")
+    ] = None,
 ) -> None:
-    """Write a version's bundle to a file."""
+    """Write a version to a file, to keep it or to import it elsewhere."""
     from notepick.services.versions import export_version
 
     with options.opened_service() as service:
@@ -76,8 +78,10 @@ def export(
 
 
 @app.command("import")
-def import_file(file: Path, promote: options.Promote = False) -> None:
-    """Check a bundle file and store it."""
+def import_file(
+    file: Annotated[Path, Argument(help="An exported version.")], promote: options.Promote = False
+) -> None:
+    """Check an exported version, and store it."""
     from notepick.services.versions import store_version
 
     with options.opened_service() as service:
@@ -87,7 +91,9 @@ def import_file(file: Path, promote: options.Promote = False) -> None:
 @app.command()
 def drift(
     version: Name,
-    listings: Annotated[int | None, Option(help="How many recent listings; by default 2,000.")] = None,
+    listings: Annotated[
+        int | None, Option(help="How many recent listings to compare. By default it is 2,000.")
+    ] = None,
     output_format: options.TableOrJson = "table",
 ) -> None:
     """Compare recent listings with a version's training loans."""
@@ -120,8 +126,10 @@ def print_sources(sources: list[Source]) -> None:
 
 def print_validation(report: ValidationReport) -> None:
     print_sources(report.sources)
-    say(f"{report.loans:,} loans, issued from {report.issued_from} to {report.issued_through}.")
-    say(f"{len(report.fields)} fields are used, and terms of {', '.join(map(str, report.terms))} months.")
+    say(f"It learnt from {report.loans:,} loans issued from {report.issued_from} to {report.issued_through}.")
+    say(
+        f"It uses {len(report.fields)} fields, and knows terms of {', '.join(map(str, report.terms))} months."
+    )
     say(f"{percent(report.recovery_rate)} of a defaulted balance is recovered.")
     print_table(
         {

@@ -55,19 +55,28 @@ def file_option(help: str) -> Any:
     return Option(metavar="FILE", dir_okay=False, help=help)
 
 
-ListingsFile = Annotated[Path, Argument(metavar="FILE", help="Listings, as the platform gave them.")]
+ListingsFile = Annotated[Path, Argument(metavar="FILE", help="The listings, as the platform gave them.")]
 HistoryFiles = Annotated[list[Path], Argument(metavar="HISTORY...", help="Issued loans with their outcomes.")]
-Format = Annotated[Literal["table", "json", "csv"], Option("--format", help="json is the API's response.")]
-TableOrJson = Annotated[Literal["table", "json"], Option("--format")]
+Format = Annotated[
+    Literal["table", "json", "csv"], Option("--format", help="How to print. json is what the API returns.")
+]
+TableOrJson = Annotated[Literal["table", "json"], Option("--format", help="How to print.")]
 Model = Annotated[ModelName, Option(help="The model that scores.")]
-VersionName = Annotated[str | None, Option("--version", help="By default the active one.")]
-PlatformName = Annotated[str | None, Option("--platform", help="By default known from the field names.")]
-Beta = Annotated[float | None, Option(help="The weight of a default against a repaid loan.")]
-Precision = Annotated[float | None, share("The share of chosen loans to be repaid, such as 0.95 or 95%.")]
-Extrapolate = Annotated[bool, Option("--extrapolate", help="Accept terms that the version never saw.")]
-AsOf = Annotated[str | None, Option(metavar="YYYY-MM", help="The statuses' month; by default inferred.")]
+VersionName = Annotated[str | None, Option("--version", help="The version to use, if not the active one.")]
+PlatformName = Annotated[str | None, Option("--platform", help="The platform, if the file does not show it.")]
+Beta = Annotated[
+    float | None, Option(help="How much worse a default is than a good loan missed. More is stricter.")
+]
+Precision = Annotated[float | None, share("The share of chosen loans that should be repaid, such as 95%.")]
+Extrapolate = Annotated[
+    bool, Option("--extrapolate", help="Accept loan terms that the version never learnt from.")
+]
+AsOf = Annotated[
+    str | None,
+    Option(metavar="YYYY-MM", help="The month in which the file was saved. By default it is inferred."),
+]
 Outcomes = Annotated[
-    list[Path] | None, file_option("Loans or notes to join to HISTORY, if that holds listings.")
+    list[Path] | None, file_option("What became of the loans, if HISTORY holds only their listings.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same results.")]
 Promote = Annotated[bool, Option("--promote", help="Make the version active at once.")]

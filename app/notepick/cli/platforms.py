@@ -18,7 +18,7 @@ app = Typer(name="platforms", help="Draft, add, list and show the definitions of
 @app.command()
 def init(
     tape: Annotated[Path, Argument(metavar="TAPE", help="Issued loans with their outcomes.")],
-    name: Annotated[str | None, Option(help="The platform's name; by default the file's.")] = None,
+    name: Annotated[str | None, Option(help="The platform's name. By default it is the file's.")] = None,
 ) -> None:
     """Print a draft definition of a lender, guessed from its loan tape."""
     from notepick.drafting import draft_definition

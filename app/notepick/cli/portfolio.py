@@ -38,54 +38,77 @@ _CSV_COLUMNS = [
 
 Result = PortfolioResponse | SimulateResponse | EqualWeight | AccountState
 
-RiskFreeRate = Annotated[float | None, options.share("Yearly; by default 3%.")]
+RiskFreeRate = Annotated[float | None, options.share("What safe cash earns in a year. By default it is 3%.")]
 Assume = Annotated[
     list[str] | None,
-    Option("--assume", metavar="NAME=VALUE", help=f"{', '.join(Assumptions.model_fields)}. Repeatable."),
+    Option(
+        "--assume",
+        metavar="NAME=VALUE",
+        help=f"Set your own {', '.join(Assumptions.model_fields)}. Repeatable.",
+    ),
 ]
-Paths = Annotated[int | None, Option(help="Of the simulation; by default 10,000.")]
-Seed = Annotated[int | None, Option(help="Of the simulation.")]
-Stress = Annotated[str | None, Option(help="A multiplier of defaults in the simulation, or recession.")]
+Paths = Annotated[int | None, Option(help="How many futures to simulate. By default it is 10,000.")]
+Seed = Annotated[int | None, Option(help="The same seed gives the same simulation.")]
+Stress = Annotated[
+    str | None, Option(help="Simulate harder times: a multiplier of defaults, such as 2, or recession.")
+]
 
 
 def portfolio(
     context: Context,
     file: options.ListingsFile,
-    strategy: Annotated[Path | None, options.file_option("Options in TOML. Flags override them.")] = None,
+    strategy: Annotated[
+        Path | None, options.file_option("Take these options from a TOML file. Flags override it.")
+    ] = None,
     budget: Annotated[float | None, options.money("The most to invest.")] = None,
     objective: Annotated[
-        Literal["max_sharpe", "max_return"] | None, Option(help="By default max_sharpe.")
+        Literal["max_sharpe", "max_return"] | None,
+        Option(help="Seek the best return for the risk, as by default, or the best return."),
     ] = None,
-    max_per_loan: Annotated[float | None, options.money("By default a note or 2.5% of the account.")] = None,
+    max_per_loan: Annotated[
+        float | None, options.money("The most in one loan. By default it is a note, or 2.5% of the account.")
+    ] = None,
     max_loan_share: Annotated[
-        float | None, options.share("Of one loan; by default the platform's rule.")
+        float | None,
+        options.share("The greatest share of one loan to own. By default the platform's rule holds."),
     ] = None,
-    max_volatility: Annotated[float | None, options.share("A cap for max_return, such as 2%.")] = None,
+    max_volatility: Annotated[
+        float | None, options.share("The most volatility that max_return may take, such as 2%.")
+    ] = None,
     min_return: Annotated[float | None, options.share("Buy no loan expected to earn less.")] = None,
-    max_default_probability: Annotated[float | None, options.share("Buy no riskier loan.")] = None,
+    max_default_probability: Annotated[
+        float | None, options.share("Buy no loan more likely to default.")
+    ] = None,
     filters: Annotated[
-        list[str] | None, Option("--filter", metavar="FIELD=VALUES", help=f"{_FILTERS}. Repeatable.")
+        list[str] | None,
+        Option("--filter", metavar="FIELD=VALUES", help=f"Buy only matches, such as {_FILTERS}. Repeatable."),
     ] = None,
     limits: Annotated[
-        list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=f"{_LIMITS}. Repeatable.")
+        list[str] | None,
+        Option("--limit", metavar="FIELD=SHARE", help=f"Cap a share of the account: {_LIMITS}. Repeatable."),
     ] = None,
     holdings: Annotated[Path | None, options.file_option("The notes that you already own.")] = None,
     pending: Annotated[
-        list[Path] | None, options.file_option("Earlier orders, or the platform's responses. Repeatable.")
+        list[Path] | None,
+        options.file_option(
+            "Orders that are not yet notes, or the platform's responses to them. Repeatable."
+        ),
     ] = None,
     assumptions: Assume = None,
-    model: Annotated[ModelName | None, Option(help="The model that scores; by default blend.")] = None,
+    model: Annotated[ModelName | None, Option(help="The model that scores. By default it is blend.")] = None,
     beta: options.Beta = None,
     precision: options.Precision = None,
     version: options.VersionName = None,
     platform: options.PlatformName = None,
-    extrapolate: Annotated[bool | None, Option(help="Accept terms that the version never saw.")] = None,
+    extrapolate: Annotated[
+        bool | None, Option(help="Accept loan terms that the version never learnt from.")
+    ] = None,
     risk_free_rate: RiskFreeRate = None,
     paths: Paths = None,
     seed: Seed = None,
     stress: Stress = None,
     frontier: Annotated[bool | None, Option(help="Add the efficient frontier.")] = None,
-    orders: Annotated[Path | None, options.file_option("Write a JSON list of the order bodies.")] = None,
+    orders: Annotated[Path | None, options.file_option("Write the orders to send, as a JSON list.")] = None,
     output_format: options.Format = "table",
 ) -> None:
     """Choose what to buy with a budget, in whole notes. No order is placed."""
@@ -124,7 +147,7 @@ def portfolio(
     if orders:
         say(f"Wrote {orders}, a list of the orders to send.")
     elif response.orders:
-        say("Add --orders FILE to write the order bodies.")
+        say("Add --orders FILE to write the orders to send.")
     return None
 
 

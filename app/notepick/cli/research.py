@@ -18,20 +18,30 @@ from notepick.schemas.strategy import load_strategy, override
 from notepick.settings import read_settings
 
 _DEFAULT = BacktestOptions()
-_OVERRIDES = "For `yours`, as in `notepick portfolio`."
+_OVERRIDES = "Change your strategy, as in `notepick portfolio`."
 
 
 def backtest(
     context: Context,
     history: options.HistoryFiles,
     start: Annotated[str | None, Option(metavar="YYYY-MM", help="The first month of issue to test.")] = None,
-    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last one.")] = None,
-    retrain_months: Annotated[int, Option(help="Months between trainings.")] = _DEFAULT.retrain_months,
+    end: Annotated[str | None, Option(metavar="YYYY-MM", help="The last month of issue to test.")] = None,
+    retrain_months: Annotated[
+        int, Option(help="How many months pass between trainings.")
+    ] = _DEFAULT.retrain_months,
     share: Annotated[float, options.share("The share of each month's loans to buy.")] = _DEFAULT.share,
-    precision: Annotated[float | None, options.share("For `recommended`; by default 90%.")] = None,
-    model: Annotated[ModelName | None, Option(help="By default the strategy's, or blend.")] = None,
-    risk_free_rate: Annotated[float | None, options.share("By default the strategy's, or 3%.")] = None,
-    strategy: Annotated[Path | None, options.file_option("A portfolio's options in TOML: `yours`.")] = None,
+    precision: Annotated[
+        float | None, options.share("The share that `recommended` aims to have repaid. By default it is 90%.")
+    ] = None,
+    model: Annotated[
+        ModelName | None, Option(help="The model that scores. By default it is the strategy's, or blend.")
+    ] = None,
+    risk_free_rate: Annotated[
+        float | None, options.share("What safe cash earns in a year. By default it is the strategy's, or 3%.")
+    ] = None,
+    strategy: Annotated[
+        Path | None, options.file_option("Test this TOML file of portfolio options, named `yours`.")
+    ] = None,
     budget: Annotated[float | None, options.money("What `yours` may spend each month.")] = None,
     objective: Annotated[Literal["max_sharpe", "max_return"] | None, Option(help=_OVERRIDES)] = None,
     max_per_loan: Annotated[float | None, options.money(_OVERRIDES)] = None,
@@ -42,8 +52,10 @@ def backtest(
     filters: Annotated[list[str] | None, Option("--filter", metavar="FIELD=VALUES", help=_OVERRIDES)] = None,
     limits: Annotated[list[str] | None, Option("--limit", metavar="FIELD=SHARE", help=_OVERRIDES)] = None,
     assumptions: Assume = None,
-    starting_sum: Annotated[float | None, options.money("Of the account; by default the budget.")] = None,
-    deposit: Annotated[float | None, options.money("Into the account, each later month.")] = None,
+    starting_sum: Annotated[
+        float | None, options.money("What the account starts with. By default it is the budget.")
+    ] = None,
+    deposit: Annotated[float | None, options.money("What is added to the account each month.")] = None,
     seed: options.Seed = _DEFAULT.seed,
     outcomes: options.Outcomes = None,
     as_of: options.AsOf = None,
@@ -108,7 +120,9 @@ def _print_rows(tested: Backtest) -> None:
 def evaluate(
     history: options.HistoryFiles,
     version: options.VersionName = None,
-    against: Annotated[str | None, Option(metavar="VERSION", help="By default the active one.")] = None,
+    against: Annotated[
+        str | None, Option(metavar="VERSION", help="The version to compare with, if not the active one.")
+    ] = None,
     model: options.Model = "blend",
     outcomes: options.Outcomes = None,
     as_of: options.AsOf = None,
@@ -178,7 +192,7 @@ def _column(one: VersionResult, grade_auc: float | None) -> dict[str, str]:
         "trained through": one.trained_through,
         "AUC": f"{one.auc:.3f}",
         "grade's AUC": figure(grade_auc),
-        "AUC over grade's": _estimate(one.auc_over_grade, one.auc_over_grade_interval, "+.3f"),
+        "AUC over grade's": _estimate(one.auc_over_grade, one.auc_over_grade_interval, "+z.3f"),
         "log loss": f"{one.log_loss:.4f}",
         "predicted / actual defaults": _estimate(
             one.predicted_over_actual, one.predicted_over_actual_interval, ".2f"

@@ -26,7 +26,9 @@ def score(
     precision: options.Precision = None,
     version: options.VersionName = None,
     platform: options.PlatformName = None,
-    explain: Annotated[bool, Option("--explain", help="Add volatility and the reasons.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Add each loan's volatility and the reasons for its risk.")
+    ] = False,
     extrapolate: options.Extrapolate = False,
     output_format: options.Format = "table",
 ) -> None:

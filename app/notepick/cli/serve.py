@@ -18,9 +18,11 @@ GRACE_SECONDS = 60
 
 
 def serve(
-    host: Annotated[str, Option(envvar="NOTEPICK_HOST", help="Any but loopback needs keys.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535)] = 8000,
-    workers: Annotated[int, Option(min=1, help="Processes; one for each core is enough.")] = 1,
+    host: Annotated[
+        str, Option(envvar="NOTEPICK_HOST", help="One that other machines reach needs keys.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, Option(min=1, help="How many processes. One for each core is enough.")] = 1,
 ) -> None:
     """Serve the API, its documentation at /docs, and the page at /."""
     # Workers are new processes, and take their settings from the environment.
@@ -46,7 +48,7 @@ def serve(
 
 
 def prepare() -> None:
-    """Migrate and compile now, so that the first start is quick."""
+    """Set up the database and the models now, so that the first start is quick."""
     from notepick.services.scoring import warm_up
 
     with options.opened_service() as service:

@@ -55,4 +55,4 @@ def train(
             print_status(store_version(service.database, archive, "trained", promote))
         except UnavailableError as error:
             write_atomically(path, archive)
-            raise UnavailableError(f"{error}. The version is in {path}, to import later.") from error
+            raise UnavailableError(f"{error} The version is in {path}, to import later.") from error

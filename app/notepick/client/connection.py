@@ -68,16 +68,20 @@ class Connection:
         try:
             return kind.model_validate_json(response.content)
         except ValidationError as error:
-            raise NotepickError(f"{self._name} did not answer as this Notepick does: {error}") from None
+            raise NotepickError(
+                f"{self._name} did not answer as this Notepick does.", "unexpected_response"
+            ) from error
 
     def _once(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
         try:
             return self.http.request(method, path, **request)
         except httpx.TimeoutException as error:
-            raise UnavailableError(f"{self._name} did not answer within timeout_seconds.") from error
+            raise UnavailableError(
+                f"{self._name} did not answer within timeout_seconds.", "timed_out"
+            ) from error
         except httpx.RequestError as error:
             message = f"{self._name} cannot be reached ({error}). Is `notepick serve` running there?"
-            raise UnavailableError(message) from error
+            raise UnavailableError(message, "unreachable") from error
 
     def _error(self, response: httpx.Response) -> NotepickError:
         kind = _ERRORS.get(response.status_code, NotepickError)

@@ -48,7 +48,9 @@ def payload_bytes(payload: Payload) -> bytes:
             return text.encode()
         return msgspec.json.encode(payload, enc_hook=_plain)
     except OSError as error:
-        raise InputError(f"{str(payload)[:200]!r} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{str(payload)[:200]!r} cannot be read: {error.strerror}.", "unreadable_file"
+        ) from None
     except (TypeError, ValueError) as error:
         raise InputError(f"This cannot be sent as listings or notes: {error}") from None
 

@@ -202,7 +202,7 @@ def _verdict(result: Result, highest_rate: Result, lucky: bool = False) -> str:
         doubt = "more than chance explains"
     verb = "beat" if result.advantage > 0 else "lost to"
     sentences = [
-        f"{subject} earned {result.annual_return:.1%} a year and {verb} equal_weight by "
+        f"{subject} earned {result.annual_return:z.1%} a year and {verb} equal_weight by "
         f"{100 * abs(result.advantage):.1f} points, {doubt}."
     ]
     simple = highest_rate.annual_return
@@ -211,7 +211,7 @@ def _verdict(result: Result, highest_rate: Result, lucky: bool = False) -> str:
         and simple is not None
         and result.annual_return < simple
     ):
-        sentences.append(f"It lost to highest_rate, which earned {simple:.1%} with no model.")
+        sentences.append(f"It lost to highest_rate, which earned {simple:z.1%} with no model.")
     if result.strategy == "mdp":
         sentences.append("That is the median seed's result: with one loan a month, a single run is a gamble.")
     elif (actual := result.default_rate or 0) > (predicted := result.predicted_default_rate or 0):
