@@ -250,3 +250,14 @@ def test_progress_ends_at_the_files_size(history_of):
 def test_what_cannot_teach_is_refused_with_the_cause(history_of, files, cause):
     with pytest.raises(InputError, match=cause):
         history_of(*files)
+
+
+def test_a_file_reads_alike_in_chunks_of_any_size(history_of, monkeypatch):
+    rows = without(ROWS + ROWS[:50], "id")
+    expected = history_of(rows)
+    monkeypatch.setattr("notepick.ingest.delimited.BLOCK_BYTES", 40_000)
+    monkeypatch.setattr("notepick.ingest.history._LARGE_CHUNK", 200)
+    history = history_of(rows)
+    assert (len(history), history.loans.texts) == (600, expected.loans.texts)
+    np.testing.assert_array_equal(history.loans.numbers, expected.loans.numbers)
+    np.testing.assert_array_equal(history.received, expected.received)

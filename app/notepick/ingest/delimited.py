@@ -1,5 +1,6 @@
 """CSV and its kin. The standard library finds the header, and pyarrow streams the rows."""
 
+import codecs
 import csv
 import io
 import re
@@ -42,6 +43,7 @@ class _Dialect(NamedTuple):
     header: list[str]
     header_lines: int  # with any title rows
     width: int  # cells in a row
+    numeric: frozenset[int] = frozenset()  # the columns that start with nothing but numbers
 
 
 class _Line(NamedTuple):
@@ -50,16 +52,17 @@ class _Line(NamedTuple):
 
 
 class _Utf8(io.RawIOBase):
-    """Decoded text as the byte stream that pyarrow wants."""
+    """A text file as the UTF-8 that pyarrow wants. Its own `encoding` option would stop at one bad byte."""
 
     def __init__(self, text: TextIO) -> None:
-        self._text = text
+        self._file, self._decoder = text.buffer, codecs.getincrementaldecoder(text.encoding)("replace")
+        self._file.seek(0)
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = -1) -> bytes:
-        return self._text.read(size).encode()
+        return self._decoder.decode(self._file.read(size)).encode()
 
 
 def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table]:
@@ -68,15 +71,13 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
     names = {str(column): dialect.header[column] for column in wanted_columns(dialect.header, known)}
     if "\n" not in head and "\r" not in head:
         raise _one_line(dialect.header)
-    text.seek(0)
-    deque(islice(text, dialect.header_lines), maxlen=0)
     misfits: deque[tuple[int, list[_Line]]] = deque()  # rows of another width, after so many good rows
     good_rows = misfit_count = 0
 
     def set_aside(row: Any) -> str:
         nonlocal misfit_count
         misfit_count += 1
-        misfits.append((row.number - misfit_count, _examine(row.text, dialect)))
+        misfits.append((row.number - dialect.header_lines - misfit_count, _examine(row.text, dialect)))
         return "skip" if misfit_count <= limits.rows + HEADER_WITHIN else "error"
 
     def with_misfits(frame: pd.DataFrame) -> Table:
@@ -100,7 +101,10 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
             _Utf8(text),
             # Without threads, pyarrow numbers the rows that it sets aside.
             ReadOptions(
-                use_threads=False, block_size=BLOCK_BYTES, column_names=list(map(str, range(dialect.width)))
+                use_threads=False,
+                skip_rows=dialect.header_lines,
+                block_size=BLOCK_BYTES,
+                column_names=list(map(str, range(dialect.width))),
             ),
             ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
             ConvertOptions(
@@ -116,7 +120,7 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
             good_rows += len(batch)
     except pa.ArrowInvalid as error:
         limits.check_rows(misfit_count)
-        if "Empty CSV" not in str(error):
+        if not re.search("Empty CSV|Could not skip", str(error)):
             message = (
                 f"A row after row {good_rows:,} is over {BLOCK_BYTES:,} bytes long. Is a quote left open?"
             )
@@ -136,7 +140,9 @@ def _dialect(head: str, delimiter: str, known: Known) -> _Dialect:
     named = filled_width(header)
     widths = Counter(len(row) for row, _ in rows[index + 1 :] if 0 < filled_width(row) <= named <= len(row))
     width = max(widths, key=widths.__getitem__, default=len(header))
-    return _Dialect(known_names, delimiter, header, header_lines, width)
+    columns = enumerate(zip(*(row for row, _ in rows[index + 1 :][:10] if len(row) == width), strict=True))
+    numeric = frozenset(c for c, cells in columns if c < width - 1 and all(map(_NUMBER.fullmatch, cells)))
+    return _Dialect(known_names, delimiter, header, header_lines, width, numeric)
 
 
 def _one_line(cells: list[str]) -> InputError:
@@ -186,8 +192,8 @@ def _examine(text: str, dialect: _Dialect) -> list[_Line]:
 
 def _check_quotes(batch: Any, dialect: _Dialect, rows_before: int) -> None:
     """Refuse a cell that holds other rows. An open quote in the last column leaves its row's width right."""
-    for column in batch.columns:
-        if _longest(column) > dialect.width:
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
+        if int(name) not in dialect.numeric and _longest(column) > dialect.width:
             for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
                 if _holds_rows(column[row].as_py(), dialect):
                     message = (

@@ -193,6 +193,11 @@ def _check_lone_object(value: dict[str, Any], platforms: Platforms) -> None:
 
 
 def _month(date: object) -> float:
+    return _parse_month(date) if isinstance(date, str) and len(date) < 100 else math.nan
+
+
+@lru_cache(64)
+def _parse_month(date: str) -> float:
     with suppress(ValueError):
         month = parse_cell(_RESPONSE_DATE, Notation(), date)
         if _RESPONSE_DATE.low <= month <= _RESPONSE_DATE.high:

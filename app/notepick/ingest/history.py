@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from notepick.progress import Progress
 from notepick.schemas.score import RowError
 from notepick.schemas.validation import Source
 
+_LARGE_CHUNK = 100_000  # loans
 _REPEATED = "the same loan as another row"
 _UNFAIR = "term not ended, in a file of finished loans only"
 _TOO_NEW = "issued after the status month"
@@ -57,6 +58,11 @@ class _File:
             usable &= ~found
         self.chunks.append(loans if usable.all() else loans.take(usable))
         self.payments.append(Payments(*(column[usable] for column in payments)))
+        # Only a large array goes back to the operating system when it is freed.
+        small = list(takewhile(lambda chunk: len(chunk) < _LARGE_CHUNK, reversed(self.chunks)))[::-1]
+        if sum(map(len, small)) >= _LARGE_CHUNK:
+            self.chunks[-len(small) :] = [Loans.joined(small)]
+            self.payments[-len(small) :] = [Payments(*np.hstack(self.payments[-len(small) :]))]
 
     def refusal(self) -> InputError:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in (+self.left_out).most_common(3))
@@ -208,7 +214,8 @@ def _row_hashes(file: _File) -> Any:
     given, hashes = ~np.isnan(sample).all(axis=0), []
     for loans, payments in zip(file.chunks, file.payments, strict=True):
         frame = pd.DataFrame(np.column_stack([loans.numbers[:, given], *payments])).fillna(-1)
-        hashed = pd.util.hash_pandas_object(frame.assign(**loans.texts), index=False).to_numpy()
+        texts = {name: [text or "" for text in loans.texts[name]] for name in sorted(loans.texts)}
+        hashed = pd.util.hash_pandas_object(frame.assign(**texts), index=False).to_numpy()
         hashes.append(hashed * np.array([id_ is None for id_ in loans.ids], dtype=bool))
     return np.concatenate(hashes)
 

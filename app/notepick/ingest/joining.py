@@ -53,7 +53,7 @@ def join_outcomes(
     if not notes.is_book:
         invested = np.where(notes.invested > 0, notes.invested, np.nan)
         recovered = notes.recovered / invested
-        paid = np.maximum(notes.received / invested - np.nan_to_num(recovered), 0)
+        paid = notes.received / invested
         payments = payments._replace(
             paid=paid, interest=paid - 1, recovered=recovered, last_paid=notes.last_paid, seen=notes.seen
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from notepick.errors import InputError, Message
@@ -15,7 +16,7 @@ from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_a
 from notepick.ingest.schema import ColumnMapping
 from notepick.ingest.validation import Cells, clean_texts
 from notepick.numeric import Bools, Floats
-from notepick.platforms.fields import Field
+from notepick.platforms.fields import Field, normalise
 from notepick.platforms.platform import Notation
 
 Known = Callable[[str], bool]
@@ -26,7 +27,7 @@ HEADER_WITHIN = 50
 
 _SURELY_A_HEADER = 8  # known names in a row
 _TELLING_ROWS = {"percent": 500, "fraction": 500, "money": 500, "month": None}  # that show the notation
-_TOTALS = r"(?i)\s*(grand total|totals?|sum|average):?\s*"
+_TOTALS = r"(?i)^\s*(grand total|totals?|sum|average):?\s*$"
 
 
 class Table(NamedTuple):
@@ -95,22 +96,24 @@ class TableParser:
         self.worded: set[str] = set()  # a cast that fails is slow, so it is not tried again
 
     def parse(self, table: Table) -> Cells:
-        mapping, frame, broken = self.mapping, table.frame, table.broken
-        if table.has_remarks and (remarks := self._remarks(table)).any():
-            frame, before = frame[~remarks], remarks.cumsum()
-            broken = {row - int(before[row]): cause for row, cause in broken.items()}
-        columns = [column.array for _, column in frame.items()]
-        numbers = np.empty((len(mapping.columns), len(frame)))
+        mapping, columns = self.mapping, [column.array for _, column in table.frame.items()]
+        worded, numbers = set(self.worded), np.empty((len(mapping.columns), len(table.frame)))
         for cell, (field, column) in enumerate(zip(mapping.fields, mapping.columns, strict=True)):
             numbers[cell] = self._numbers(columns[column], field)
+        remarks = _remarks(table, numbers[: mapping.numeric_cells]) & table.has_remarks
+        kept, before = np.flatnonzero(~remarks), remarks.cumsum()
+        if remarks.any():  # whose words say nothing of the rows to come
+            numbers, self.worded = numbers.take(kept, axis=1), worded
 
         def text(column: int) -> list[str | None]:
-            return list(_map_distinct(columns[column], self.clean_texts, object))
+            texts: list[str | None] = _map_distinct(columns[column], self.clean_texts, object)[kept].tolist()
+            return texts
 
         def raw(row: int, column: int) -> object:
-            cell = columns[column][row]
+            cell = columns[column][kept[row]]
             return None if pd.isna(cell) else cell.item() if isinstance(cell, np.generic) else cell
 
+        broken = {row - int(before[row]): cause for row, cause in table.broken.items()}
         return Cells(mapping, self.notation, numbers, text, raw, broken, positional=True)
 
     def _numbers(self, column: Any, field: Field) -> Floats:
@@ -122,18 +125,18 @@ class TableParser:
                 self.worded.add(field.name)
         return _map_distinct(column, partial(parse_all, self.parsers[field.name]), float)
 
-    def _remarks(self, table: Table) -> Bools:
-        """Mark blank rows, footers, dividers, totals, and the header again where files were joined."""
-        frame, probe = table.frame, next((column for column in self.mapping.columns if column > 0), 0)
-        remarks: Bools = frame.iloc[:, 0].astype("str").str.fullmatch(_TOTALS).to_numpy(bool, copy=True)
-        numberless = np.flatnonzero(~frame.iloc[:, probe].astype("str").str.contains("[0-9]"))
-        if len(numberless):
-            rows = frame.iloc[numberless].to_numpy(object, na_value="")
-            for row, cells in zip(numberless, rows, strict=True):
-                alone = not "".join(map(str, cells[1:])).strip() and is_remark(str(cells[0]))
-                remarks[row] |= alone or cells[probe] == frame.columns[probe]
-        remarks[list(table.broken)] = False
-        return remarks
+
+def _remarks(table: Table, numbers: Floats) -> Bools:
+    """Mark blank rows, footers, dividers, totals, and the header again where files were joined."""
+    first = pa.array(table.frame.iloc[:, 0].astype("str").array).fill_null("")
+    remarks = np.array(pc.match_substring_regex(first, _TOTALS), dtype=bool)
+    numberless, name = np.flatnonzero(~np.isfinite(numbers).any(axis=0)), normalise(table.header[0])
+    remarks[numberless] |= np.array(
+        [is_remark(cell) or normalise(cell) == name for cell in first.take(numberless).to_pylist()],
+        dtype=bool,
+    )
+    remarks[list(table.broken)] = False
+    return remarks
 
 
 def _map_distinct(column: Any, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
