@@ -126,7 +126,7 @@ def test_no_sequence_of_polls_passes_a_cap_breaks_a_limit_or_orders_what_is_clos
 
 
 def test_polling_with_the_bodies_that_were_given_never_repeats_a_loan(order):
-    listings, pending, totals = page(prosper_listings(40)), [], Counter()
+    listings, pending, totals = page(prosper_listings(120)), [], Counter()
     for _ in range(5):
         response = order(listings, pending=pending, budget=150, max_per_loan=25, **ANY_TERM)
         pending += response.orders
@@ -249,3 +249,13 @@ def test_a_listing_marked_as_bid_on_is_skipped_and_its_unknown_amount_is_pointed
     response = order(page(rows), pending=pending, budget=100, limits={"grade": 0.5}, **ANY_TERM)
     assert response.orders == []
     assert "bid on 1 listing for" in response.warnings[response.warning_codes.index("bids_not_counted")]
+
+
+def test_a_listing_with_the_platforms_record_is_bought_at_any_term_and_shows_it(order):
+    rows = madeup.listings(60, platform="prosper", month="2026-06")["result"]
+    response = order(page([row | {"historical_return": 0.05} for row in rows]), budget=1000)
+    assert {loan.term_months for loan in response.allocations} == {24, 36, 48, 60}
+    assert {(loan.platform_return, loan.uses_platform_return) for loan in response.allocations} == {
+        (0.05, True)
+    }
+    assert "platform_return_used" in response.warning_codes

@@ -424,7 +424,8 @@ def test_a_field_that_the_model_had_to_do_without_is_reported(scorer, good):
     response = build(scorer, [row | {"dti": None, "empLength": 24} for row in good], risk_free_rate=0)
     count = len(response.allocations)
     assert any(
-        text.startswith(f"{count} of {count} loans have") and "dti" in text for text in response.warnings
+        text.startswith(f"{count} of the {count} loans chosen have") and "debt-to-income" in text
+        for text in response.warnings
     )
 
 
@@ -445,7 +446,7 @@ def test_an_allocation_that_cannot_be_simulated_is_named(scorer, rows, ids, word
 
 def test_a_prosper_order_holds_only_biddable_listings_a_hundred_at_a_time(service):
     scorer = service.scorers.find("prosper", None)
-    release = madeup.listings(600, platform="prosper")
+    release = madeup.listings(1000, platform="prosper")
     for listing in release["result"][::2]:
         listing["biddable"] = False
     response = build(

@@ -1,5 +1,6 @@
 """Listings and options to the responses of `POST /v1/portfolio` and `POST /v1/simulate`."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -303,6 +304,10 @@ def _allocations(
     bought = np.flatnonzero(amounts)
     loans, rows = listings.loans.take(bought), [rows[index] for index in bought.tolist()]
     grade = loans.layout.roles.get("sub_grade")
+    records, used = (
+        assessment.platform_return[bought].round(12).tolist(),
+        assessment.uses_platform_return[bought].tolist(),
+    )
     columns = {
         "id": [listings.ids[row] for row in rows],
         "amount": amounts[bought].tolist(),
@@ -311,6 +316,10 @@ def _allocations(
         "grade": loans.labels(grade) if grade else [None] * len(rows),
         "default_probability": assessment.default_probability[bought].tolist(),
         "expected_return": assessment.expected_return[bought].tolist(),
+        "platform_return": [None if math.isnan(record) else record for record in records],
+        "uses_platform_return": [
+            None if math.isnan(record) else uses for record, uses in zip(records, used, strict=True)
+        ],
         "row": rows,
     }
     return [Allocation(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]

@@ -261,13 +261,16 @@ def _cash_reason(
     if reasons.messages and all(message is UNPROFITABLE for message in reasons.messages):
         causes.append("No further loan is expected to beat the risk-free rate.")
     else:
-        causes += [because(count, "skipped", message) for message, count in reasons.counts()[:6]]
+        causes += [skipped(count, message) for message, count in reasons.counts()[:6]]
     if not causes and not units.any():
         return Message("no_listings", "There is no usable listing.")
     return Message("no_more_loans", " ".join(causes) or "Every loan on offer is bought.")
 
 
-def because(count: int, verb: str, reason: str) -> str:
-    """Word a reason that listings share, as in "3 listings are skipped, each because it is closed"."""
-    subject = f"1 listing is {verb}" if count == 1 else f"{count:,} listings are {verb}, each"
-    return f"{subject} because {reason[0].lower()}{reason[1:]}"
+def because(count: int, reason: str) -> str:
+    """Turn a reason that listings share into a clause: "each because it is closed"."""
+    return f"{'each ' * (count > 1)}because {reason[0].lower()}{reason[1:]}"
+
+
+def skipped(count: int, reason: str) -> str:
+    return f"{counted(count, 'listing is', 'listings are')} skipped, {because(count, reason)}"

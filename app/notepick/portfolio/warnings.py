@@ -12,10 +12,8 @@ from notepick.loans.listings import Listings
 from notepick.money import format_money
 from notepick.numeric import Floats
 from notepick.portfolio.holdings import Held, listing_key
-from notepick.portfolio.selection import because
-from notepick.schemas.portfolio import (
-    PortfolioOptions,
-)
+from notepick.portfolio.selection import because, skipped
+from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.scorer import Assessment, Scorer
 
@@ -27,8 +25,11 @@ def left_out_warning(left_out: list[tuple[Message, int]], listings: int) -> list
     if not left_out:
         return []
     total, commonest = sum(count for _, count in left_out), sorted(left_out, key=lambda pair: -pair[1])[:3]
-    causes = " ".join(because(count, "left out", reason) for reason, count in commonest)
-    text = f"{total:,} of {counted(listings, 'listing', 'listings')} could not be bought. {causes}"
+    text = f"{total:,} of {counted(listings, 'listing', 'listings')} could not be bought"
+    if len(left_out) == 1:
+        text += f", {because(total, left_out[0][0])}"
+    else:
+        text += ". " + " ".join(skipped(count, reason) for reason, count in commonest)
     return [Message("listings_left_out", text)]
 
 
@@ -89,9 +90,9 @@ def scoring_warnings(
         for index, state in zip(held.tolist(), states, strict=True)
     ]
     for text, count in Counter(chain.from_iterable(each)).most_common(1):
-        digest = (
-            f"{sum(map(bool, each))} of {len(held)} loans have warnings, which scoring lists. "
-            f"The commonest, on {count}: {text}"
-        )
+        warned = sum(map(bool, each))
+        subject = f"{warned:,} of the {len(held):,} loans chosen" if len(held) > 1 else "The loan chosen"
+        lead = "has a warning." if warned == 1 else f"have warnings. The commonest is on {count:,}:"
+        digest = f"{subject} {lead} {text}"
         found.append(Message("loan_warnings", digest))
     return found

@@ -106,6 +106,8 @@ class Allocation(BaseModel):
     grade: str | None
     default_probability: float
     expected_return: float
+    platform_return: float | None = optional(description="The platform's own record on such loans.")
+    uses_platform_return: bool | None = optional(description="That record set the level of the risk.")
     row: int | None = Field(default=None, description="The listing's position in the input, from 0.")
 
 
