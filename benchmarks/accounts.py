@@ -90,7 +90,7 @@ def wound_back(data):
     """Value finished loans at an age that they reached in some year, with the model of its January."""
     finished, fee = history(data, *FINISHED), starter().platform.fee
     finished = finished.take((finished.status != RUNNING) & ~np.isnan(finished.received + finished.recovered))
-    rows, totals = [], defaultdict(float)
+    rows, totals = [], defaultdict(lambda: defaultdict(float))
     for year in YEARS:
         scorer, cells = model_of(data, year), []
         for age in AGES:
@@ -99,13 +99,19 @@ def wound_back(data):
             holdings = _at_age(loans, age)
             forecast = forecast_notes(scorer, holdings)
             expected = value_notes(holdings, forecast, forecast.remaining, discount_rates(forecast, 0))
-            came = holdings.invested @ loans.realised_flows(fee)[:, age:].sum(axis=1)
-            totals[age] += np.array([expected.expected_cash.sum(), came, len(loans)])
-            cells.append(f"{expected.expected_cash.sum() / came - 1:+.1%} ({len(loans):,})")
+            came = holdings.invested * loans.realised_flows(fee)[:, age:].sum(axis=1)
+            cash = np.column_stack([expected.expected_cash, came, np.ones(len(loans))])
+            totals["all"][age] += cash.sum(axis=0)
+            totals["all, current loans only"][age] += cash[holdings.status == CURRENT].sum(axis=0)
+            cells.append(_gap(*cash.sum(axis=0)))
         rows.append([str(year), *cells])
-    rows.append(["all", *(f"{expected / came - 1:+.1%} ({n:,.0f})" for expected, came, n in totals.values())])
+    rows += [[name, *(_gap(*sums) for sums in by_age.values())] for name, by_age in totals.items()]
     print("Finished loans wound back: expected cash against what came (open loans)\n")
     print_table(["model of January", *(f"age {age}" for age in AGES)], rows)
+
+
+def _gap(expected, came, loans):
+    return f"{expected / came - 1:+.1%} ({loans:,.0f})"
 
 
 def _at_age(loans, age):

@@ -4,6 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from notepick.account.responses import report_account
 from notepick.errors import InputError
@@ -11,6 +12,7 @@ from notepick.ingest import read_holdings, read_listings
 from notepick.loans.cashflows import expected_flows
 from notepick.risk.seasoning import forecast_notes
 from notepick.schemas.account import AccountOptions
+from notepick.scoring.scorer import Scorer
 from tests import madeup
 from tests.account.notes import account, amortise, holdings, note
 
@@ -97,6 +99,13 @@ def test_the_later_a_note_the_less_it_is_worth(scorer):
     assert values[-1] < 0.35 * response.notes[-1].outstanding
     assert [(one.id, one.code) for one in response.watchlist[:3]] == [(f"900{n}", "late") for n in (3, 2, 1)]
     assert [group.name for group in response.by_days_late] == ["1-15", "16-30", "31-120"]
+
+
+def test_a_models_own_roll_rates_replace_the_stated_ones(scorer):
+    late = holdings([note(1, 12, LATE[2], paid=9)])
+    learnt = Scorer(replace(scorer.bundle, roll_rates=[0.1, 0.2, 0.3, 0.4]))
+    first_month = [forecast_notes(one, late).remaining.default[0, 0] for one in (scorer, learnt)]
+    assert first_month == pytest.approx([0.78, 0.3], abs=0.03)
 
 
 def test_a_part_prepaid_note_ends_early_and_an_overdue_one_runs_on(scorer):

@@ -38,7 +38,8 @@ def forecast_notes(
     """Score each note's loan as it was listed, and condition on its life so far. All have `has_terms`."""
     loans = _with_amounts(holdings.loans, scorer)
     when_new = scorer.assess(loans, model, assumptions)
-    remaining, age = remaining_outcomes(when_new.outcomes, holdings, ROLL_RATES)
+    roll_rates = scorer.bundle.roll_rates or ROLL_RATES
+    remaining, age = remaining_outcomes(when_new.outcomes, holdings, roll_rates)
     pool = Pool.of(loans, remaining, scorer.bundle.risk, when_new.default_probability)
     return Forecast(loans, when_new, remaining, age, pool)
 
