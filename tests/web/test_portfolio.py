@@ -165,7 +165,7 @@ def test_notes_never_replace_listings_and_another_platforms_file_says_what_chang
 
 @both_sizes
 def test_a_placed_order_is_not_bought_again(page, http, look):
-    try_example(page, "Prosper")
+    choose(page, unseen_terms(60, kept=60))
     go_to(page, "Portfolio")
     box(page, "Budget").fill("100")
     first = built(page, http)
@@ -175,7 +175,7 @@ def test_a_placed_order_is_not_bought_again(page, http, look):
     drop(page, "#pending-facts", second["orders"][0], "order.json")
     page.evaluate("sessionStorage.clear()")  # as a new tab
     reload(page)
-    try_example(page, "Prosper")
+    choose(page, unseen_terms(60, kept=60))
     third = built(page, http)
     bought = [row["id"] for one in (first, second, third) for row in one["allocations"]]
     assert len(bought) == len(set(bought)) > 8

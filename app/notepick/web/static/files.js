@@ -39,7 +39,12 @@ export function moveToHoldings() {
   useHoldings(notes);
   const kept = state.listings ? ` Your listings are still ${state.listings.name}.` : "";
   const link = h("a", { href: "#account" }, "See what they are worth");
-  put($("#source-notice"), notice("", [[`${notes.name} holds notes that you own, not loans for sale, so it is now your account.${kept} `, link, "."]]));
+  put(
+    $("#source-notice"),
+    notice("", [
+      [`${notes.name} holds notes that you own, not loans for sale, so it is now your account.${kept} `, link, "."],
+    ]),
+  );
 }
 
 export async function restoreFiles() {
@@ -48,7 +53,10 @@ export async function restoreFiles() {
 }
 
 function showFiles() {
-  for (const [card, file] of [[$("#source"), state.listings], [$("#owned"), state.holdings]]) {
+  for (const [card, file] of [
+    [$("#source"), state.listings],
+    [$("#owned"), state.holdings],
+  ]) {
     card.classList.toggle("empty", !file);
     card.querySelector(".name").textContent = file?.name ?? "";
   }
@@ -57,7 +65,8 @@ function showFiles() {
 const load = (fetchFile, use) => reading.run("Reading the file…", fetchFile, use);
 
 async function paste() {
-  if (await ask($("#paste"))) load(() => snapshot(new File([$("#paste textarea").value], "Pasted listings")), useListings);
+  if (await ask($("#paste")))
+    load(() => snapshot(new File([$("#paste textarea").value], "Pasted listings")), useListings);
 }
 
 function startDrops() {

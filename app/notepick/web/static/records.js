@@ -15,11 +15,18 @@ export function startRecords(details, kind, columns, open) {
   const [status, body] = [h("div"), h("div")];
   const [listing, opening] = [new Task(status, body), new Task(status)];
   const reopen = ({ id }) =>
-    opening.run("Opening…", async (signal) => (await send(`v1/${kind}s/${encodeURIComponent(id)}`, { signal })).text(), open);
+    opening.run(
+      "Opening…",
+      async (signal) => (await send(`v1/${kind}s/${encodeURIComponent(id)}`, { signal })).text(),
+      open,
+    );
   const table = new Table(
     details.firstElementChild.textContent,
     [
-      { title: "Made", show: (_, row) => h("button", { class: "quiet", click: () => reopen(row) }, moment(row.created_at)) },
+      {
+        title: "Made",
+        show: (_, row) => h("button", { class: "quiet", click: () => reopen(row) }, moment(row.created_at)),
+      },
       ...columns,
       { title: "Platform", show: (_, row) => platformOf(row.platform).title },
     ],
@@ -29,7 +36,9 @@ export function startRecords(details, kind, columns, open) {
   function refresh() {
     if (!details.open) return;
     const fetchRecords = (signal) => call(`v1/records?kind=${kind}&limit=${MOST_RECORDS}`, { signal });
-    listing.run("Loading…", fetchRecords, ({ records }) => put(body, table.show(records.map((row) => ({ ...row.summary, ...row })))));
+    listing.run("Loading…", fetchRecords, ({ records }) =>
+      put(body, table.show(records.map((row) => ({ ...row.summary, ...row })))),
+    );
   }
 
   details.append(status, body);

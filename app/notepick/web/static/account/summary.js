@@ -17,9 +17,17 @@ export function headline({ totals, by_status }, money) {
   const late = by_status.find((group) => group.name === "late");
   return figures(
     ["Value today", money.about(totals.value), `Of ${money.exact(totals.outstanding)} in principal still owed`],
-    ["Return so far", percent(totals.realised_return), `Yearly. With open notes at face value: ${percent(totals.realised_return_at_par)}`],
+    [
+      "Return so far",
+      percent(totals.realised_return),
+      `Yearly. With open notes at face value: ${percent(totals.realised_return_at_par)}`,
+    ],
     ["Expected from here", percent(totals.expected_return), "Yearly, on the principal still owed"],
-    ["Late notes", count(late?.notes ?? 0), late ? `${money.about(late.outstanding)} owed, worth ${money.about(late.value)}` : "No note is behind"],
+    [
+      "Late notes",
+      count(late?.notes ?? 0),
+      late ? `${money.about(late.outstanding)} owed, worth ${money.about(late.value)}` : "No note is behind",
+    ],
   );
 }
 
@@ -29,21 +37,36 @@ export function defaults({ defaults, defaults_at_purchase: atPurchase, by_grade,
     const { name, notes, defaults, expected_defaults } = groups[index];
     return `${name}: ${plural(notes, "note")}\n${count(defaults)} defaulted, ${count(expected_defaults)} forecast`;
   };
-  const bars = (field, shift, style) => ({ mark: "bar", size: 0.34, points: groups.map((group, index) => [index + shift, group[field]]), tip, ...style });
+  const bars = (field, shift, style) => ({
+    mark: "bar",
+    size: 0.34,
+    points: groups.map((group, index) => [index + shift, group[field]]),
+    tip,
+    ...style,
+  });
   return card(
     { title: "Defaults against the forecast", actions: badge(...VERDICTS[defaults.verdict]) },
     h("p", {}, prose(defaults.message)),
-    atPurchase && h("p", { class: "hint" }, `Of the ${plural(atPurchase.notes, "note")} that Notepick scored before you bought: ${atPurchase.message}`),
+    atPurchase &&
+      h(
+        "p",
+        { class: "hint" },
+        `Of the ${plural(atPurchase.notes, "note")} that Notepick scored before you bought: ${atPurchase.message}`,
+      ),
     chart({
       x: { title, labels: groups.map((group) => group.name) },
       y: { title: "Notes", format: count, include: [0, 1] },
-      series: [bars("defaults", -0.18, { tone: "bad", name: "Defaulted" }), bars("expected_defaults", 0.18, { tone: "faint", name: "Forecast by now" })],
+      series: [
+        bars("defaults", -0.18, { tone: "bad", name: "Defaulted" }),
+        bars("expected_defaults", 0.18, { tone: "faint", name: "Forecast by now" }),
+      ],
     }),
   );
 }
 
 export function comingCash({ as_of, totals, stress, cash_by_month: cash }, money) {
-  if (!totals.outstanding) return card({ title: "Coming cash" }, h("p", {}, "No note is open, so no more payments are due."));
+  if (!totals.outstanding)
+    return card({ title: "Coming cash" }, h("p", {}, "No note is open, so no more payments are due."));
   const year = cash.expected.slice(0, 12).reduce((sum, amount) => sum + amount, 0);
   const total = `${money.about((stress ?? totals).expected_cash)} is still to come after fees, ${money.about(year)} of it within 12 months.`;
   const stressed =

@@ -26,9 +26,15 @@ let stale = false; // the notes were not valued with today's key or version
 let refreshStored;
 
 function chosenOptions() {
-  if (!/^(\d{4}-(0?[1-9]|1[0-2]))?$/.test(asOf.value.trim())) throw new TypingError(asOf, "write the year and month, as in 2024-06.");
+  if (!/^(\d{4}-(0?[1-9]|1[0-2]))?$/.test(asOf.value.trim()))
+    throw new TypingError(asOf, "write the year and month, as in 2024-06.");
   const given = (input) => input.value.trim() || undefined;
-  return { platform: given(platform), as_of: given(asOf), discount_rate: typedPercent(discountRate), stress: given(stress) };
+  return {
+    platform: given(platform),
+    as_of: given(asOf),
+    discount_rate: typedPercent(discountRate),
+    stress: given(stress),
+  };
 }
 
 function show(text) {
@@ -76,7 +82,8 @@ function reopen(text) {
   const { model, request } = JSON.parse(text);
   useHoldings(storedFile(text, "holdings"), model.platform);
   const given = request.options;
-  if (given.stress && !STRESSES[given.stress]) stress.append(...options({ [given.stress]: `Defaults × ${given.stress}` }));
+  if (given.stress && !STRESSES[given.stress])
+    stress.append(...options({ [given.stress]: `Defaults × ${given.stress}` }));
   [platform.value, asOf.value, stress.value] = [given.platform ?? "", given.as_of ?? "", given.stress ?? ""];
   discountRate.value = given.discount_rate == null ? "" : percentText(given.discount_rate);
   keepAndShow(text);
@@ -86,7 +93,13 @@ function reopen(text) {
 export const enterAccount = () => stale && value();
 
 export async function startAccount() {
-  put(stress, options({ "": "None" }), Object.entries(STRESSES).sort().map(([value, name]) => h("option", { value }, name)));
+  put(
+    stress,
+    options({ "": "None" }),
+    Object.entries(STRESSES)
+      .sort()
+      .map(([value, name]) => h("option", { value }, name)),
+  );
   offerPlatforms(platform);
   keepForm(form);
   refreshStored = startRecords($("#stored-accounts"), "account", STORED_COLUMNS, reopen);
@@ -95,7 +108,8 @@ export async function startAccount() {
   on("holdings", () => {
     platform.value = asOf.value = ""; // they described the last file
     for (const part of [output, $("#owned-facts")]) put(part);
-    if (state.holdingsPlatform) valuing.cancel(); // a stored valuation comes with its notes
+    if (state.holdingsPlatform)
+      valuing.cancel(); // a stored valuation comes with its notes
     else value();
   });
   on("key promoted", () => {

@@ -7,22 +7,29 @@ const BASE = location.origin + location.pathname;
 
 /** The key has a header of its own, since a proxy may need `Authorization` for its password. */
 export async function send(path, { key = recall("key"), ...request } = {}) {
-  const response = await fetch(new URL(path, BASE), { ...request, headers: key ? { "X-API-Key": key } : {} }).catch(() => {
-    throw new Error("The server cannot be reached. Check that `notepick serve` is running, then try again.");
-  });
+  const response = await fetch(new URL(path, BASE), { ...request, headers: key ? { "X-API-Key": key } : {} }).catch(
+    () => {
+      throw new Error("The server cannot be reached. Check that `notepick serve` is running, then try again.");
+    },
+  );
   if (response.ok) return response;
   const { status } = response;
   const problem = await response.json().catch(() => ({}));
   const needsKey = status === 401 && "request_id" in problem;
   const refused = key ? "Your key was refused. It may have been revoked." : "This server needs a key.";
-  throw Object.assign(new Error(needsKey ? refused : explain(status, problem)), { status, code: problem.code, needsKey });
+  throw Object.assign(new Error(needsKey ? refused : explain(status, problem)), {
+    status,
+    code: problem.code,
+    needsKey,
+  });
 }
 
 /** A response without a problem's `detail` is a proxy's. */
 function explain(status, { detail, request_id }) {
   if (detail) return status === 500 ? `${detail} (${request_id})` : detail;
   if (status === 401) return "The proxy in front of this server wants its password. Reload the page to enter it.";
-  if (status === 413) return "The file is too large for the proxy in front of this server. Zip it, and choose it again.";
+  if (status === 413)
+    return "The file is too large for the proxy in front of this server. Zip it, and choose it again.";
   return `The server answered with status ${status}. Try again in a moment.`;
 }
 
@@ -64,7 +71,9 @@ export async function loadPlatforms(name) {
 /** A copy, so that every request sees the same bytes even if the file is saved again. */
 export async function snapshot(file) {
   if (file.size > server.max_body_mb * 2 ** 20) {
-    throw new Error(`${file.name} is over this server's limit of ${server.max_body_mb} MB. Zip it, and choose it again.`);
+    throw new Error(
+      `${file.name} is over this server's limit of ${server.max_body_mb} MB. Zip it, and choose it again.`,
+    );
   }
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error(`${file.name} cannot be read. It may be a folder, or have changed. Choose the file again.`);

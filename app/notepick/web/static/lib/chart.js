@@ -37,8 +37,20 @@ function draw(plot, xAxis, yAxis, series) {
   const { clientWidth: width, clientHeight: height } = plot;
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
   const points = series.flatMap((one) => one.points);
-  const x = scale(xAxis, points.map((point) => point[0]), left, right, 56);
-  const y = scale(yAxis, points.map((point) => point[1]), bottom, top, 32);
+  const x = scale(
+    xAxis,
+    points.map((point) => point[0]),
+    left,
+    right,
+    56,
+  );
+  const y = scale(
+    yAxis,
+    points.map((point) => point[1]),
+    bottom,
+    top,
+    32,
+  );
   const placed = series.map((one) => ({ ...one, spots: one.points.map(([a, b]) => [x.at(a), y.at(b)]) }));
   const text = (attributes, words) => svg("text", { "text-anchor": "middle", ...attributes }, words);
   const mark = ({ mark, tone, spots, size = mark === "bar" ? 0.6 : 7 }) => {
@@ -57,7 +69,15 @@ function draw(plot, xAxis, yAxis, series) {
     text({ transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }, yAxis.title),
     placed.filter((one) => one.spots.length).map(mark),
   );
-  put(plot, picture, tooltip(picture, placed.filter((one) => one.tip), width));
+  put(
+    plot,
+    picture,
+    tooltip(
+      picture,
+      placed.filter((one) => one.tip),
+      width,
+    ),
+  );
 }
 
 function tooltip(picture, series, width) {

@@ -46,4 +46,5 @@ export function reveal(element) {
   if (height && (top < 0 || top + Math.min(height, 240) > innerHeight)) element.scrollIntoView();
 }
 
-export const currentView = () => (["#portfolio", "#account", "#models"].includes(location.hash) ? location.hash.slice(1) : "listings");
+export const currentView = () =>
+  ["#portfolio", "#account", "#models"].includes(location.hash) ? location.hash.slice(1) : "listings";

@@ -29,7 +29,8 @@ export const chance = (share) => (share < 0.001 ? "< 0.1%" : percent(share));
  * cents only when small, and `tick` for an axis. The first release's records name no currency.
  */
 export function moneyIn(currency = "USD") {
-  const money = (options) => formatter({ style: "currency", currency, trailingZeroDisplay: "stripIfInteger", ...options });
+  const money = (options) =>
+    formatter({ style: "currency", currency, trailingZeroDisplay: "stripIfInteger", ...options });
   const rough = (options) => {
     const [small, large] = [money(options), money({ ...places(0), ...options })];
     return (value) => (Math.abs(value) < 100 ? small : large)(value);
@@ -38,7 +39,15 @@ export function moneyIn(currency = "USD") {
   const cents = money({ trailingZeroDisplay: "auto" });
   const compact = money({ notation: "compact", maximumSignificantDigits: 3 });
   const tick = (value, step) => (step < 1 ? cents : compact)(value);
-  return { exact, cents, whole: money(places(0)), tick, about: rough({}), gain: rough({ signDisplay: "exceptZero" }), sign: exact(0).replace(/[\s0]/g, "") };
+  return {
+    exact,
+    cents,
+    whole: money(places(0)),
+    tick,
+    about: rough({}),
+    gain: rough({ signDisplay: "exceptZero" }),
+    sign: exact(0).replace(/[\s0]/g, ""),
+  };
 }
 
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

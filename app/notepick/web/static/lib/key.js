@@ -39,7 +39,9 @@ async function checkKey() {
     useKey(key);
   } catch (error) {
     const kept = recall("key") ? " Your earlier key is still in use." : "";
-    $("#key-error").textContent = error.needsKey ? `That key was refused. It may be mistyped or revoked.${kept}` : error.message;
+    $("#key-error").textContent = error.needsKey
+      ? `That key was refused. It may be mistyped or revoked.${kept}`
+      : error.message;
     $("#key-error").hidden = false;
     secret.select();
   }
@@ -47,7 +49,9 @@ async function checkKey() {
 
 export function startKey() {
   $("#key-open").addEventListener("click", () =>
-    askForKey(recall("key") ? "A key is in use. Another replaces it." : "Only a server with keys switched on needs one."),
+    askForKey(
+      recall("key") ? "A key is in use. Another replaces it." : "Only a server with keys switched on needs one.",
+    ),
   );
   $("#key-forget").addEventListener("click", () => useKey(null));
   $("#key form").addEventListener("submit", (event) => {

@@ -12,7 +12,9 @@ export const recall = (name, store = sessionStorage) => parseExact(store.getItem
 export const remember = (name, value, store = sessionStorage) => store.setItem(scoped(name), JSON.stringify(value));
 
 const finished = (request) =>
-  new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));
+  new Promise((resolve, reject) =>
+    Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }),
+  );
 
 const opening = indexedDB.open("notepick");
 opening.onupgradeneeded = () => opening.result.createObjectStore("files");
@@ -20,7 +22,9 @@ const database = finished(opening);
 
 /** Where the browser refuses to store, the page works all the same, and a reload forgets the files. */
 const withFiles = (act) =>
-  database.then((opened) => finished(act(opened.transaction("files", "readwrite").objectStore("files")))).catch(() => null);
+  database
+    .then((opened) => finished(act(opened.transaction("files", "readwrite").objectStore("files"))))
+    .catch(() => null);
 
 /** An id begins with the time, so that the old ones are a range of keys. */
 export function keepFile(name, file) {
@@ -37,7 +41,8 @@ export async function keptFile(name) {
   return stored ? new File([await stored.arrayBuffer()], stored.name) : null;
 }
 
-export const forgetOldFiles = () => withFiles((files) => files.delete(IDBKeyRange.upperBound([Date.now() - KEEP_FILES_MS])));
+export const forgetOldFiles = () =>
+  withFiles((files) => files.delete(IDBKeyRange.upperBound([Date.now() - KEEP_FILES_MS])));
 
 /** Puts back the values that a form had when the page was last left. */
 export function keepForm(form) {
@@ -45,6 +50,7 @@ export function keepForm(form) {
   const property = (control) => (control.type === "checkbox" ? "checked" : "value");
   const saved = recall(form.id) ?? {};
   for (const control of controls) if (control.name in saved) control[property(control)] = saved[control.name];
-  const save = () => remember(form.id, Object.fromEntries(controls.map((control) => [control.name, control[property(control)]])));
+  const save = () =>
+    remember(form.id, Object.fromEntries(controls.map((control) => [control.name, control[property(control)]])));
   addEventListener("pagehide", save);
 }

@@ -32,7 +32,13 @@ export function card({ title, hint, actions }, ...body) {
 /** Headline numbers, each as [name, value, note]. */
 export function figures(...rows) {
   const figure = ([name, value, note]) =>
-    h("div", { class: "card" }, h("dt", {}, name), h("dd", { class: "value" }, value), h("dd", { class: "hint" }, note));
+    h(
+      "div",
+      { class: "card" },
+      h("dt", {}, name),
+      h("dd", { class: "value" }, value),
+      h("dd", { class: "hint" }, note),
+    );
   return h("dl", { class: "figures" }, rows.map(figure));
 }
 
@@ -41,20 +47,30 @@ export const options = (names) => Object.entries(names).map(([value, name]) => h
 /** Fills a select with the server's platforms, keeping its choice. */
 export function offerPlatforms(select) {
   const chosen = select.value;
-  put(select, options({ "": "Automatic" }), [...platforms.values()].map(({ name, title }) => h("option", { value: name }, title)));
+  put(
+    select,
+    options({ "": "Automatic" }),
+    [...platforms.values()].map(({ name, title }) => h("option", { value: name }, title)),
+  );
   select.value = chosen;
 }
 
 /** Cash expected in months 1, 2, ..., with its band. `name(month)` is what the tooltip calls a month. */
 export function cashChart({ expected, low, high }, money, title, name) {
   const byMonth = (amounts) => amounts.map((amount, index) => [index + 1, amount]);
-  const tip = (index) => `${name(index + 1)}: ${money.about(expected[index])}\n${money.about(low[index])} to ${money.about(high[index])}`;
+  const tip = (index) =>
+    `${name(index + 1)}: ${money.about(expected[index])}\n${money.about(low[index])} to ${money.about(high[index])}`;
   return chart({
     x: { title, format: count, include: [0] },
     y: { title: "Received in the month", format: money.tick, include: [0] },
     series: [
       { mark: "line", tone: "main", name: "Expected", points: byMonth(expected), tip },
-      { mark: "area", tone: "main", name: "Nine outcomes in ten", points: [...byMonth(high), ...byMonth(low).reverse()] },
+      {
+        mark: "area",
+        tone: "main",
+        name: "Nine outcomes in ten",
+        points: [...byMonth(high), ...byMonth(low).reverse()],
+      },
     ],
   });
 }

@@ -56,7 +56,8 @@ export class Table {
     put(this.body, rows.length ? rows.map((row) => this.#row(row)) : nothing);
     buttons()[focused]?.focus();
     this.columns.forEach((column, place) => {
-      this.heads[place].ariaSort = column === this.order.column ? (this.order.sign > 0 ? "ascending" : "descending") : null;
+      this.heads[place].ariaSort =
+        column === this.order.column ? (this.order.sign > 0 ? "ascending" : "descending") : null;
     });
     this.pager.hidden = this.#rows.length <= this.pageRows;
     this.range.textContent = `${count(first + 1)}–${count(first + rows.length)} of ${count(this.#rows.length)}`;

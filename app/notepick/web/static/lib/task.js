@@ -51,7 +51,9 @@ export class Task {
   #fail(error, retry) {
     const hopeless = error instanceof TypingError || [413, 422].includes(error.status);
     const withKey = async () => (await askForKey(error.message)) && retry();
-    const again = !hopeless && h("button", { click: error.needsKey ? withKey : retry }, error.needsKey ? "Enter a key" : "Try again");
+    const again =
+      !hopeless &&
+      h("button", { click: error.needsKey ? withKey : retry }, error.needsKey ? "Enter a key" : "Try again");
     put(this.output);
     put(this.status, h("div", { class: "notice error", role: "alert" }, h("p", {}, prose(error.message)), again));
     error.input?.closest("details")?.setAttribute("open", "");
@@ -65,5 +67,6 @@ function showAtBox({ input, message }) {
   input.focus();
   input.setCustomValidity(message);
   input.reportValidity();
-  for (const event of ["input", "blur"]) input.addEventListener(event, () => input.setCustomValidity(""), { once: true });
+  for (const event of ["input", "blur"])
+    input.addEventListener(event, () => input.setCustomValidity(""), { once: true });
 }

@@ -29,7 +29,8 @@ export function typedMoney(input, sign, most = 100_000_000) {
     throw new TypingError(input, "write the sum as 5000 or 5,000.00.");
   }
   const value = Number(text.replace(/[, ]/g, ""));
-  if (!(value > 0 && value <= most)) throw new TypingError(input, `write a sum above 0 and up to ${most.toLocaleString("en-US")}.`);
+  if (!(value > 0 && value <= most))
+    throw new TypingError(input, `write a sum above 0 and up to ${most.toLocaleString("en-US")}.`);
   return value;
 }
 

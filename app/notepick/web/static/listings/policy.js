@@ -19,7 +19,11 @@ const FIRST_BETA = 2;
 const tenthsOfPercent = (share) => Math.floor(share * 1000) / 10;
 
 /** This and the bar are given as the API's options. */
-export const chosenModel = () => ({ platform: platform.value || undefined, model: model.value, extrapolate: extrapolate.checked });
+export const chosenModel = () => ({
+  platform: platform.value || undefined,
+  model: model.value,
+  extrapolate: extrapolate.checked,
+});
 
 export function chosenBar() {
   if (kind.value === "beta") return { beta: typedNumber(typed, 1000) };

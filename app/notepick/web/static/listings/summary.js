@@ -35,10 +35,18 @@ export function headline({ policy, expected_precision, rows }) {
       ? "Too few past loans passed this bar to check it"
       : `Past loans: ${percent(policy.precision)}, and at least ${percentAtLeast(policy.precision_lower_bound)} with 95% confidence`;
   return figures(
-    ["Pass the bar", `${count(passing.length)} of ${count(rows.length)}`, `Default probability under ${percent(policy.threshold)}. Passing means low risk, not best buy`],
+    [
+      "Pass the bar",
+      `${count(passing.length)} of ${count(rows.length)}`,
+      `Default probability under ${percent(policy.threshold)}. Passing means low risk, not best buy`,
+    ],
     ["Expected to be repaid", percent(expected_precision), past],
     ["Interest rate", finePercent(median(passing, "annual_rate")), "Median of those that pass"],
-    ["Expected return", percent(median(passing, "expected_return")), "Median of those that pass: yearly, after fees and losses"],
+    [
+      "Expected return",
+      percent(median(passing, "expected_return")),
+      "Median of those that pass: yearly, after fees and losses",
+    ],
   );
 }
 
@@ -69,9 +77,20 @@ export function priceAgainstRisk({ policy, rows }) {
       x: { title: "Default probability", format: percentTick, include: [0] },
       y: { title: "Interest rate", format: percentTick },
       series: [
-        series(scored.filter((row) => !row.passes), { tone: "faint", name: "Does not pass" }),
-        series(scored.filter((row) => row.passes), { tone: "main", name: "Passes" }),
-        series(best, { mark: "ring", tone: "accent", size: size * 2, name: "Best value: top tenth by expected return" }),
+        series(
+          scored.filter((row) => !row.passes),
+          { tone: "faint", name: "Does not pass" },
+        ),
+        series(
+          scored.filter((row) => row.passes),
+          { tone: "main", name: "Passes" },
+        ),
+        series(best, {
+          mark: "ring",
+          tone: "accent",
+          size: size * 2,
+          name: "Best value: top tenth by expected return",
+        }),
         { mark: "dashed", tone: "other", name: "The bar", points: bar },
       ],
     }),

@@ -37,20 +37,30 @@ function mainReason(row) {
 function platformReturn({ platform_return: figure, uses_platform_return: used }) {
   const { title } = platformOf(scores.model.platform);
   const use = used ? " The expected return starts from that figure, which is newer than the model." : "";
-  return figure != null && h("p", { class: "hint" }, `${title}'s own record for such loans is ${percent(figure)} a year.${use}`);
+  return (
+    figure != null &&
+    h("p", { class: "hint" }, `${title}'s own record for such loans is ${percent(figure)} a year.${use}`)
+  );
 }
 
 function detail(row) {
   if (row.error) return h("div", {}, prose(row.cause));
   if (!explained.asked) explain();
   const { reasons, volatility } = explained.results?.[row.index] ?? {};
-  const heading = reasons?.length ? "What moves its default probability:" : "Nothing but its rate and grade moves its default probability much.";
+  const heading = reasons?.length
+    ? "What moves its default probability:"
+    : "Nothing but its rate and grade moves its default probability much.";
   return h(
     "div",
     {},
     row.warnings?.map((text) => h("p", {}, badge("accent", "Warning"), " ", prose(text))),
     h("p", { class: "hint" }, reasons ? heading : "Finding the reasons…"),
-    reasons && h("ul", {}, reasons.map(({ text, effect }) => h("li", {}, `${text} `, h("b", {}, points(effect))))),
+    reasons &&
+      h(
+        "ul",
+        {},
+        reasons.map(({ text, effect }) => h("li", {}, `${text} `, h("b", {}, points(effect)))),
+      ),
     reasons && h("p", { class: "hint" }, `Volatility of this loan alone: ${percent(volatility)} a year.`),
     platformReturn(row),
   );
@@ -63,12 +73,20 @@ const table = new Table(
     ID,
     { title: "Verdict", value: (row) => row.rank, highestFirst: true, show: verdict, kind: "verdict" },
     ...facts(() => scores.model.platform),
-    { title: "Main reason", show: (_, row) => (mainReason(row) ? prose(mainReason(row)) : unexplained()), kind: "prose" },
+    {
+      title: "Main reason",
+      show: (_, row) => (mainReason(row) ? prose(mainReason(row)) : unexplained()),
+      kind: "prose",
+    },
   ],
   { sortBy: "Verdict", detail, empty: "No listing is of this kind." },
 );
 const explaining = new Task(h("div"));
-const filter = h("select", { change: showRows, "aria-label": "Show" }, Object.keys(SHOWN).map((name) => h("option", {}, name)));
+const filter = h(
+  "select",
+  { change: showRows, "aria-label": "Show" },
+  Object.keys(SHOWN).map((name) => h("option", {}, name)),
+);
 
 function showRows() {
   const merit = (row) => row.expected_return ?? -1;

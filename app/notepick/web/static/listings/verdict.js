@@ -14,7 +14,8 @@ export function judge(result, { threshold }) {
   const { error, recommend, warnings, warning_codes: codes = [] } = result;
   if (error) return { verdict: "Not scored", tone: "bad", rank: 0, cause: error.message };
   const barred = codes.findIndex((code) => code in NOT_FOR_SALE);
-  if (barred >= 0) return { verdict: NOT_FOR_SALE[codes[barred]], tone: "other", rank: 1, cause: warnings[barred], barred: true };
+  if (barred >= 0)
+    return { verdict: NOT_FOR_SALE[codes[barred]], tone: "other", rank: 1, cause: warnings[barred], barred: true };
   if (recommend) return { verdict: "Passes", tone: "main", rank: 3 };
   const fails = { verdict: "Fails", tone: "faint", rank: 2 };
   if (result.default_probability >= threshold) return fails;

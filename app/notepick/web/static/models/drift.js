@@ -26,14 +26,20 @@ function byMonth({ by_month, typical_default_probability: typical }) {
   const months = by_month.filter((one) => one.default_probability !== null);
   if (months.length < 2 || !typical) return null;
   const points = months.map((one, index) => [index, one.default_probability]);
-  const tip = (index) => `${month(months[index].month)}: ${percent(points[index][1])}\n${plural(months[index].listings, "listing")}`;
+  const tip = (index) =>
+    `${month(months[index].month)}: ${percent(points[index][1])}\n${plural(months[index].listings, "listing")}`;
   const plot = chart({
     x: { title: "Month first seen", labels: months.map((one) => month(one.month)) },
     y: { title: "Typical default probability", format: percentTick, include: [0] },
     series: [
       { mark: "line", tone: "main", name: "Listings", points },
       { mark: "dots", tone: "main", points, tip },
-      { mark: "dashed", tone: "faint", name: "Training loans", points: [-0.5, months.length - 0.5].map((x) => [x, typical.training]) },
+      {
+        mark: "dashed",
+        tone: "faint",
+        name: "Training loans",
+        points: [-0.5, months.length - 0.5].map((x) => [x, typical.training]),
+      },
     ],
   });
   return h("div", {}, plot);
@@ -41,12 +47,32 @@ function byMonth({ by_month, typical_default_probability: typical }) {
 
 function report(drift) {
   const { code, summary, advice, moved, listings, since, score, fields } = drift;
-  const lead = h("div", {}, h("p", { class: "lead" }, code in DIRECTIONS && [badge(...DIRECTIONS[code]), " "], prose(summary)), h("p", {}, prose(advice)));
+  const lead = h(
+    "div",
+    {},
+    h("p", { class: "lead" }, code in DIRECTIONS && [badge(...DIRECTIONS[code]), " "], prose(summary)),
+    h("p", {}, prose(advice)),
+  );
   if (!(code in DIRECTIONS)) return lead;
-  const movers = moved.length > 0 && h("div", {}, h("h3", {}, "What moved most"), h("ul", { class: "moved" }, moved.map(({ text }) => h("li", {}, text))));
+  const movers =
+    moved.length > 0 &&
+    h(
+      "div",
+      {},
+      h("h3", {}, "What moved most"),
+      h(
+        "ul",
+        { class: "moved" },
+        moved.map(({ text }) => h("li", {}, text)),
+      ),
+    );
   const table = new Table("Drift", COLUMNS, { pageRows: 8 }).show([score, ...fields]);
   const sample = h("span", { class: "hint" }, `${plural(listings, "distinct listing")} since ${moment(since)}`);
-  return [lead, h("div", { class: "pair" }, movers, byMonth(drift)), h("details", {}, h("summary", {}, "Every field ", sample), table)];
+  return [
+    lead,
+    h("div", { class: "pair" }, movers, byMonth(drift)),
+    h("details", {}, h("summary", {}, "Every field ", sample), table),
+  ];
 }
 
 export function drift(version) {
@@ -57,5 +83,12 @@ export function drift(version) {
     (signal) => call(`${versionPath(version)}/drift`, { signal }),
     (response) => put(body, report(response)),
   );
-  return card({ title: "Are today's loans riskier?", hint: `Drift: the listings scored lately, against the loans that ${version} learnt from.` }, task.status, body);
+  return card(
+    {
+      title: "Are today's loans riskier?",
+      hint: `Drift: the listings scored lately, against the loans that ${version} learnt from.`,
+    },
+    task.status,
+    body,
+  );
 }

@@ -14,7 +14,11 @@ const COLUMNS = [
   numberColumn("Predicted defaults", (row) => row.mean_probability, percent),
   numberColumn("Actual defaults", (row) => row.default_rate, percent),
   numberColumn("Loans checked", (row) => row.loans, count),
-  numberColumn("Trained through", (row) => row.trained_through, (text) => month(text)),
+  numberColumn(
+    "Trained through",
+    (row) => row.trained_through,
+    (text) => month(text),
+  ),
 ];
 const share = (title, include) => ({ title, format: percentTick, include });
 
@@ -30,7 +34,15 @@ function calibration({ calibration: bins }) {
       y: share("Actual default rate"),
       series: [
         { mark: "dots", tone: "main", name: "A group of loans", size: 9, points, tip },
-        { mark: "dashed", tone: "faint", name: "Exactly as predicted", points: [[0, 0], [most, most]] },
+        {
+          mark: "dashed",
+          tone: "faint",
+          name: "Exactly as predicted",
+          points: [
+            [0, 0],
+            [most, most],
+          ],
+        },
       ],
     }),
   );
@@ -69,7 +81,10 @@ function againstGrades(model) {
   if (!model.grades.length) return null;
   const series = cutsAndGrades(model, (cut) => [cut.precision, cut.mean_rate]);
   const hint = "Where the line is above the dots, the model's loans had higher rates than grades that were as safe.";
-  return card({ title: "Against the platform's grades", hint }, chart({ x: share("Repaid"), y: share("Mean interest rate"), series }));
+  return card(
+    { title: "Against the platform's grades", hint },
+    chart({ x: share("Repaid"), y: share("Mean interest rate"), series }),
+  );
 }
 
 function sources({ loans, issued_from, issued_through, sources, recovery_rate }) {
@@ -80,7 +95,11 @@ function sources({ loans, issued_from, issued_through, sources, recovery_rate })
   const hint = `${plural(loans, "loan")} issued from ${month(issued_from)} to ${month(issued_through)}. Recovery after a default: ${percent(recovery_rate)}.`;
   return card(
     { title: "What it learnt from", hint },
-    h("div", { class: "stack" }, sources.map((one) => h("p", {}, source(one)))),
+    h(
+      "div",
+      { class: "stack" },
+      sources.map((one) => h("p", {}, source(one))),
+    ),
   );
 }
 
@@ -101,5 +120,8 @@ export function validation({ version, platform, evidence }) {
     actions: h("label", {}, "Show the curves of", select),
   };
   const rows = names.map((name) => ({ name: MODELS[name], ...evidence.models[name] }));
-  return [card(heading, h("div", { class: "stack" }, new Table("Models", COLUMNS).show(rows), notice("", evidence.notes))), curves];
+  return [
+    card(heading, h("div", { class: "stack" }, new Table("Models", COLUMNS).show(rows), notice("", evidence.notes))),
+    curves,
+  ];
 }

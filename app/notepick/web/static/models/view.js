@@ -25,7 +25,10 @@ let shown = null;
 
 function status(_, row) {
   if (row.active) return badge("main", "Active");
-  return [h("button", { click: () => promote(row.version) }, "Promote"), row.previous && [" ", badge("other", "Previous")]];
+  return [
+    h("button", { click: () => promote(row.version) }, "Promote"),
+    row.previous && [" ", badge("other", "Previous")],
+  ];
 }
 
 const COLUMNS = [
@@ -41,16 +44,23 @@ const COLUMNS = [
   { title: "Platform", value: title },
   { title: "Origin", value: (row) => capital(row.origin) },
   numberColumn("Loans", (row) => row.loans, count),
-  numberColumn("Issued through", (row) => row.issued_through, (text) => month(text)),
+  numberColumn(
+    "Issued through",
+    (row) => row.issued_through,
+    (text) => month(text),
+  ),
 ];
 
 /** Each platform's active version and the one that it replaced, then the others from the newest. */
 function arrange(versions) {
-  const pinned = versions.filter((one) => one.active).sort((a, b) => a.platform.localeCompare(b.platform)).flatMap((active) => {
-    const earlier = versions.filter((one) => one.platform === active.platform && !one.active && one.promoted_at);
-    const [previous] = earlier.sort((a, b) => Date.parse(b.promoted_at) - Date.parse(a.promoted_at));
-    return previous ? [active, Object.assign(previous, { previous: true })] : [active];
-  });
+  const pinned = versions
+    .filter((one) => one.active)
+    .sort((a, b) => a.platform.localeCompare(b.platform))
+    .flatMap((active) => {
+      const earlier = versions.filter((one) => one.platform === active.platform && !one.active && one.promoted_at);
+      const [previous] = earlier.sort((a, b) => Date.parse(b.promoted_at) - Date.parse(a.promoted_at));
+      return previous ? [active, Object.assign(previous, { previous: true })] : [active];
+    });
   return { rows: [...new Set([...pinned, ...versions])], pageRows: Math.max(PAGE_ROWS, pinned.length) };
 }
 
@@ -76,26 +86,35 @@ async function confirmAndPromote(version) {
   const active = versions.find((one) => one.active && one.platform === row.platform);
   $("#promote-title").textContent = `Promote ${version}?`;
   const effect = `It will answer every ${title(row)} request on this server, bots' included`;
-  put($("#promote-text"), h("p", {}, active ? `${effect}, in place of ${active.version}. To undo it, promote that one again.` : `${effect}.`), notice("warning", row.warnings));
+  put(
+    $("#promote-text"),
+    h("p", {}, active ? `${effect}, in place of ${active.version}. To undo it, promote that one again.` : `${effect}.`),
+    notice("warning", row.warnings),
+  );
   if (!(await ask($("#promote")))) return false;
   for (;;) {
     try {
       return await call(`${versionPath(version)}/promote`, { method: "POST" });
     } catch (error) {
       if (error.status !== 403) throw error;
-      if (!(await askForKey(`Promoting ${version} needs an admin key.`))) throw new Error(`${version} was not promoted, since that needs an admin key.`);
+      if (!(await askForKey(`Promoting ${version} needs an admin key.`)))
+        throw new Error(`${version} was not promoted, since that needs an admin key.`);
     }
   }
 }
 
 /** The confirmation is part of the task, so "Try again" asks for it again. */
 function promote(version) {
-  promoting.run("Promoting…", () => confirmAndPromote(version), (promoted) => {
-    if (!promoted) return;
-    chosen = version;
-    announce("promoted");
-    loadVersions();
-  });
+  promoting.run(
+    "Promoting…",
+    () => confirmAndPromote(version),
+    (promoted) => {
+      if (!promoted) return;
+      chosen = version;
+      announce("promoted");
+      loadVersions();
+    },
+  );
 }
 
 export function loadVersions() {

@@ -17,7 +17,9 @@ export function frontier({ frontier, account, equal_weight, ...order }) {
     ...style,
   });
   const [own, other] = account?.before ? [account.after, account.before] : [order, equal_weight];
-  const [ownName, otherName] = account?.before ? ["Your account after this order", "Your account today"] : ["This order", "The same sum in every listing"];
+  const [ownName, otherName] = account?.before
+    ? ["Your account after this order", "Your account today"]
+    : ["This order", "The same sum in every listing"];
   const hint =
     `The frontier is the most return found at each risk, inside your limits. ${ownName} has a volatility of ` +
     `${finePercent(own.volatility)} and a Sharpe ratio of ${twoPlaces(own.sharpe)}, which is over the loans' whole life and so not comparable with a fund's.`;
@@ -42,13 +44,22 @@ export function mixByGrade({ mix, model }, money) {
   const labels = [...new Set([...grades, ...Object.keys(mix)])];
   const points = labels.map((label, index) => [index, mix[label] ?? 0]);
   const tip = (index) => `${labels[index]}: ${money.exact(points[index][1])}`;
-  const hint = labels.filter((label) => mix[label]).map((label) => `${label} ${money.exact(mix[label])}`).join(" · ");
+  const hint = labels
+    .filter((label) => mix[label])
+    .map((label) => `${label} ${money.exact(mix[label])}`)
+    .join(" · ");
   const y = { title: "Invested", format: money.tick, include: [0] };
-  return card({ title: "Mix by grade", hint }, chart({ x: { title: "Grade", labels }, y, series: [{ mark: "bar", tone: "main", points, tip }] }));
+  return card(
+    { title: "Mix by grade", hint },
+    chart({ x: { title: "Grade", labels }, y, series: [{ mark: "bar", tone: "main", points, tip }] }),
+  );
 }
 
 export const cashByMonth = ({ simulation }, money) =>
   card(
-    { title: "Cash by month", hint: "Principal and interest that come back from this order, after fees. None is reinvested." },
+    {
+      title: "Cash by month",
+      hint: "Principal and interest that come back from this order, after fees. None is reinvested.",
+    },
     cashChart(simulation.cash_by_month, money, "Months from now", (month) => `Month ${month}`),
   );

@@ -20,14 +20,23 @@ export function drawForm() {
   for (const sign of form.querySelectorAll(".currency")) sign.textContent = moneyIn(currency).sign;
   for (const label of form.querySelectorAll("[data-role]")) label.hidden = !roles[label.dataset.role];
   for (const select of [inputs.best, inputs.worst]) {
-    put(select, options({ "": "Any" }), grades.map((grade) => h("option", {}, grade)));
+    put(
+      select,
+      options({ "": "Any" }),
+      grades.map((grade) => h("option", {}, grade)),
+    );
   }
-  const limited = Object.keys(plan.values).filter((name) => name.startsWith("term ")).map((name) => Number(name.slice(5)));
+  const limited = Object.keys(plan.values)
+    .filter((name) => name.startsWith("term "))
+    .map((name) => Number(name.slice(5)));
   const offered = (state.scores?.rows ?? []).map((row) => row.term_months).filter(Boolean);
   const terms = [...new Set([...limited, ...offered])].sort((a, b) => a - b);
   const box = (term) => h("input", { name: `term ${term}`, inputmode: "decimal", placeholder: "No limit" });
   if (String(termBoxes().map(({ name }) => name.slice(5))) !== String(terms)) {
-    put($("#terms"), terms.map((term) => h("label", {}, `Most in ${term}-month loans (%) `, box(term))));
+    put(
+      $("#terms"),
+      terms.map((term) => h("label", {}, `Most in ${term}-month loans (%) `, box(term))),
+    );
   }
   // Someone who has set a bar expects the order to respect it.
   const defaults = { objective: "max_sharpe", candidates: plan.barMoved ? "passing" : "all" };
@@ -45,14 +54,24 @@ function drawFurther() {
       drawForm();
       form.dispatchEvent(new Event("input"));
     };
-    const button = h("button", { type: "button", class: "link", click: remove, "aria-label": `Remove ${name}` }, "Remove");
+    const button = h(
+      "button",
+      { type: "button", class: "link", click: remove, "aria-label": `Remove ${name}` },
+      "Remove",
+    );
     return h("li", {}, h("code", {}, `${name} = ${JSON.stringify(entry[1])}`), button);
   };
-  const list = h("div", { class: "notice" }, h("p", {}, "These settings of the strategy have no box here, and apply too:"), h("ul", {}, plan.further.map(item)));
+  const list = h(
+    "div",
+    { class: "notice" },
+    h("p", {}, "These settings of the strategy have no box here, and apply too:"),
+    h("ul", {}, plan.further.map(item)),
+  );
   put($("#further"), plan.further.length > 0 && list);
 }
 
-const setBoxes = () => [...$("#limits").querySelectorAll("input, select")].filter((box) => box.value.trim() && !box.disabled);
+const setBoxes = () =>
+  [...$("#limits").querySelectorAll("input, select")].filter((box) => box.value.trim() && !box.disabled);
 const worded = (box) => `${labelOf(box)} ${box.value.trim().replace(/\s*%$/, "")}${box.matches("input") ? "%" : ""}`;
 
 /** What is set stays in sight while its boxes are folded away. */
@@ -74,7 +93,8 @@ function changePlatform(name) {
     !first && before.currency !== now.currency && `Your budget and cap for one loan are now in ${now.currency}.`,
     ...uncounted(),
   ].filter(Boolean);
-  if (changes.length) put($("#source-notice"), notice("warning", [`These listings are from ${now.title}.`, ...changes]));
+  if (changes.length)
+    put($("#source-notice"), notice("warning", [`These listings are from ${now.title}.`, ...changes]));
 }
 
 export function startForm() {

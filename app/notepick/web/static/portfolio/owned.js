@@ -12,7 +12,8 @@ const MOST_ORDER_BYTES = 2 ** 20;
 
 /** Each is {platform, name, text}. They outlast the tab, since a bid can take weeks to become a note. */
 const orders = () => recall("pending", localStorage) ?? [];
-const foreignNotes = () => Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== plan.platform);
+const foreignNotes = () =>
+  Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== plan.platform);
 const ownOrders = () => orders().filter(({ platform }) => platform === plan.platform);
 
 export const countedHoldings = () => (foreignNotes() ? null : state.holdings);
@@ -22,8 +23,10 @@ export const countedOrders = () => ownOrders().flatMap(({ text }) => parseVerbat
 export function uncounted() {
   const others = orders().length - ownOrders().length;
   return [
-    foreignNotes() && `${state.holdings.name} holds ${platformOf(state.holdingsPlatform).title} notes, so it is not counted here.`,
-    others > 0 && `${plural(others, "pending order")} for another platform ${others === 1 ? "is" : "are"} not counted here.`,
+    foreignNotes() &&
+      `${state.holdings.name} holds ${platformOf(state.holdingsPlatform).title} notes, so it is not counted here.`,
+    others > 0 &&
+      `${plural(others, "pending order")} for another platform ${others === 1 ? "is" : "are"} not counted here.`,
   ];
 }
 
@@ -41,24 +44,35 @@ export async function readOrder(file) {
   try {
     parseVerbatim(text);
   } catch {
-    throw new Error(`${file.name} is not an order. Choose one that Notepick gave you, or the platform's response to it, as JSON.`);
+    throw new Error(
+      `${file.name} is not an order. Choose one that Notepick gave you, or the platform's response to it, as JSON.`,
+    );
   }
   return { platform: plan.platform, name: file.name, text };
 }
 
 function draw() {
   const [notes, others] = uncounted();
-  const names = ownOrders().map(({ name }) => name).join(", ");
-  const held = state.holdings && (state.holdingsPlatform ? `Counted: ${state.holdings.name}` : `${state.holdings.name} is not valued yet: see Account.`);
+  const names = ownOrders()
+    .map(({ name }) => name)
+    .join(", ");
+  const held =
+    state.holdings &&
+    (state.holdingsPlatform
+      ? `Counted: ${state.holdings.name}`
+      : `${state.holdings.name} is not valued yet: see Account.`);
   $("#holdings-facts").textContent = notes || held || "Add them to optimise your whole account.";
   $("#pending-facts").textContent =
-    [names && `Counted: ${names}.`, others].filter(Boolean).join(" ") || "Add orders that are not notes yet, so that no loan is bought twice.";
+    [names && `Counted: ${names}.`, others].filter(Boolean).join(" ") ||
+    "Add orders that are not notes yet, so that no loan is bought twice.";
   $("#no-holdings").hidden = !state.holdings;
   $("#no-pending").hidden = !names;
 }
 
 export function startOwned() {
-  $("#no-pending").addEventListener("click", () => setOrders(orders().filter(({ platform }) => platform !== plan.platform)));
+  $("#no-pending").addEventListener("click", () =>
+    setOrders(orders().filter(({ platform }) => platform !== plan.platform)),
+  );
   addEventListener("storage", () => announce("pending")); // changed in another tab
   on("scores holdings valued pending", draw);
 }

@@ -11,7 +11,13 @@ import { plan } from "./plan.js";
 
 const SUMS = ["budget", "max_per_loan"];
 // By name, the most that each may be in percent.
-const SHARES = { min_return: 99, max_default_probability: 100, risk_free_rate: 50, max_volatility: 100, max_loan_share: 100 };
+const SHARES = {
+  min_return: 99,
+  max_default_probability: 100,
+  risk_free_rate: 50,
+  max_volatility: 100,
+  max_loan_share: 100,
+};
 const LIMITED = ["grade", "state", "purpose"];
 
 const given = (entries) => Object.fromEntries(entries.filter(([, value]) => value !== undefined));
@@ -21,7 +27,10 @@ const unlessEmpty = (table) => (Object.keys(table).length ? table : undefined);
 export function chosenOptions() {
   const { roles, currency } = platformOf(plan.platform);
   const share = (name) => (inputs[name].disabled ? undefined : typedPercent(inputs[name], SHARES[name]));
-  const grades = given([["min", inputs.best.value || undefined], ["max", inputs.worst.value || undefined]]);
+  const grades = given([
+    ["min", inputs.best.value || undefined],
+    ["max", inputs.worst.value || undefined],
+  ]);
   const terms = given(termBoxes().map((box) => [box.name.slice(5), typedPercent(box)]));
   const chosen = {
     ...given(SUMS.map((name) => [name, typedMoney(inputs[name], moneyIn(currency).sign)])),
@@ -30,7 +39,10 @@ export function chosenOptions() {
     ...(followsBar() && chosenBar()),
     ...given(Object.keys(SHARES).map((name) => [name, share(name)])),
     filters: given([[roles.grade, unlessEmpty(grades)]]),
-    limits: given([...LIMITED.map((role) => [roles[role], typedPercent(inputs[role])]), [roles.term, unlessEmpty(terms)]]),
+    limits: given([
+      ...LIMITED.map((role) => [roles[role], typedPercent(inputs[role])]),
+      [roles.term, unlessEmpty(terms)],
+    ]),
   };
   for (const name of ["max_volatility", "max_loan_share"]) {
     if (chosen[name] === 0) throw new TypingError(inputs[name], "write a percentage above 0, or leave the box empty.");
@@ -38,7 +50,10 @@ export function chosenOptions() {
   for (const [[name, field], value] of plan.further) {
     if (field === undefined) chosen[name] = value;
     else if (!Object.hasOwn(chosen[name], field)) chosen[name][field] = value;
-    else throw new Error(`Both a box and the strategy's ${name}.${field} set this field. Empty the box, or remove that setting.`);
+    else
+      throw new Error(
+        `Both a box and the strategy's ${name}.${field} set this field. Empty the box, or remove that setting.`,
+      );
   }
   return chosen;
 }
@@ -49,7 +64,8 @@ function boxesFor(kind, field, value, { roles, grades }) {
   const parts = Object.entries(value);
   if (kind === "filters") {
     const boxes = { min: "best", max: "worst" };
-    const fits = role === "grade" && parts.length > 0 && parts.every(([end, grade]) => end in boxes && grades.includes(grade));
+    const fits =
+      role === "grade" && parts.length > 0 && parts.every(([end, grade]) => end in boxes && grades.includes(grade));
     return fits ? parts.map(([end, grade]) => [boxes[end], grade]) : undefined;
   }
   if (LIMITED.includes(role) && typeof value === "number") return [[role, percentText(value)]];
@@ -59,7 +75,19 @@ function boxesFor(kind, field, value, { roles, grades }) {
 
 /** Replaces the whole form, but for a budget that the options leave out. Nothing that they say is dropped. */
 export function applyOptions(options, platform = plan.platform) {
-  const { filters, limits, objective, stress, model, extrapolate, beta, precision, platform: named, frontier, ...rest } = options;
+  const {
+    filters,
+    limits,
+    objective,
+    stress,
+    model,
+    extrapolate,
+    beta,
+    precision,
+    platform: named,
+    frontier,
+    ...rest
+  } = options;
   const values = { budget: plan.values.budget, objective, candidates: beta || precision ? "passing" : "all" };
   const further = [];
   for (const [name, value] of Object.entries(rest)) {
@@ -88,7 +116,8 @@ export async function readStrategy(file, signal) {
 
 const isTable = (value) => typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON(value);
 const tomlKey = (key) => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key));
-const tomlPairs = (entries) => entries.filter(([, value]) => value !== null).map(([key, value]) => `${tomlKey(key)} = ${tomlValue(value)}`);
+const tomlPairs = (entries) =>
+  entries.filter(([, value]) => value !== null).map(([key, value]) => `${tomlKey(key)} = ${tomlValue(value)}`);
 
 /** JSON's strings, numbers and booleans are TOML's too. */
 function tomlValue(value) {

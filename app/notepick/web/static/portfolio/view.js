@@ -36,7 +36,9 @@ async function fetchPortfolio(signal) {
   const options = { ...chosenOptions(), frontier: true };
   if (options.budget === undefined) throw new TypingError(inputs.budget, "write how much to invest.");
   options.pending = [options.pending ?? [], countedOrders()].flat();
-  return (await upload("v1/portfolio", { listings: state.listings, holdings: countedHoldings() }, options, signal)).text();
+  return (
+    await upload("v1/portfolio", { listings: state.listings, holdings: countedHoldings() }, options, signal)
+  ).text();
 }
 
 function build() {
@@ -56,9 +58,17 @@ function headline({ invested, cash, allocations, expected_return, expected_profi
   const loans = `In ${plural(allocations.length, "loan")}`;
   const inAll = (sum) => (sum == null ? "" : `${money.gain(sum)} in all. `);
   return figures(
-    ["Expected return", percent(expected_return), `${inAll(expected_profit)}Yearly, after fees and losses. Spread over every listing: ${percent(equal_weight.expected_return)}`],
+    [
+      "Expected return",
+      percent(expected_return),
+      `${inAll(expected_profit)}Yearly, after fees and losses. Spread over every listing: ${percent(equal_weight.expected_return)}`,
+    ],
     ["Invested", money.exact(invested), cash ? `${loans}; ${money.exact(cash)} stays in cash` : loans],
-    ["In a bad case", percent(simulation.expected_shortfall), `${inAll(simulation.profit?.expected_shortfall)}The average of the worst outcome in 20`],
+    [
+      "In a bad case",
+      percent(simulation.expected_shortfall),
+      `${inAll(simulation.profit?.expected_shortfall)}The average of the worst outcome in 20`,
+    ],
     ["Chance of a loss", chance(simulation.loss_probability), `In ${plural(simulation.paths, "simulated outcome")}`],
   );
 }
@@ -68,11 +78,24 @@ function show(text) {
   const { request, simulation, cash, cash_reason: cashReason } = portfolio;
   const money = moneyIn(portfolio.currency);
   const origin = notice("", [
-    request && `This portfolio was stored on ${moment(request.created_at)}. Its listings may have closed since, or been ordered already.`,
-    simulation?.stress && `It was built under a stress of ${count(simulation.stress)} times the defaults, which the bad case, the chance of a loss and the cash include.`,
+    request &&
+      `This portfolio was stored on ${moment(request.created_at)}. Its listings may have closed since, or been ordered already.`,
+    simulation?.stress &&
+      `It was built under a stress of ${count(simulation.stress)} times the defaults, which the bad case, the chance of a loss and the cash include.`,
   ]);
-  const warnings = notice("warning", [...portfolio.warnings, cashReason && `${money.exact(cash)} stays in cash. ${cashReason}`]);
-  if (!portfolio.invested) return put(output, origin, h("h2", {}, "Nothing to buy"), warnings, inAccount(portfolio, money), skipped(portfolio));
+  const warnings = notice("warning", [
+    ...portfolio.warnings,
+    cashReason && `${money.exact(cash)} stays in cash. ${cashReason}`,
+  ]);
+  if (!portfolio.invested)
+    return put(
+      output,
+      origin,
+      h("h2", {}, "Nothing to buy"),
+      warnings,
+      inAccount(portfolio, money),
+      skipped(portfolio),
+    );
   put(
     output,
     origin,
@@ -107,7 +130,10 @@ function withdraw() {
   const hadResult = output.hasChildNodes() || output.inert;
   building.cancel();
   keepFile("portfolio", null);
-  put(output, hadResult && state.listings && notice("", ["The inputs have changed. Build the portfolio again to get its order."]));
+  put(
+    output,
+    hadResult && state.listings && notice("", ["The inputs have changed. Build the portfolio again to get its order."]),
+  );
 }
 
 function startFiles() {
