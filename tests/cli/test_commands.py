@@ -28,7 +28,9 @@ def test_csv_streams_a_file_past_the_limit_with_the_same_numbers(notepick, tmp_p
     whole = json.loads(notepick("score", "many.csv", "--format", "json").out)["results"]
     monkeypatch.setenv("NOTEPICK_MAX_BODY_MB", "1")
     assert "--format csv" in notepick("score", "many.csv", status=1).err
-    rows = list(csv.DictReader(io.StringIO(notepick("score", "many.csv", "--format", "csv").out)))
+    streamed = notepick("score", "many.csv", "--format", "csv")
+    assert streamed.err.count("cannot be bought") == 1
+    rows = list(csv.DictReader(io.StringIO(streamed.out)))
     assert [row["id"] for row in rows] == [result["id"] for result in whole]
     assert [float(row["expected_return"]) for row in rows] == pytest.approx(
         [r["expected_return"] for r in whole]

@@ -1,5 +1,6 @@
 """`notepick score`."""
 
+import re
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -55,14 +56,15 @@ def score(
 def _stream_csv(chunks: Iterable[tuple["Listings", "ScoreColumns"]], explain: bool) -> None:
     from pyarrow.csv import WriteOptions, write_csv
 
-    warned: set[str] = set()
+    warnings: dict[str, list[str]] = {}  # by their words, since each chunk has its own counts
     for index, (listings, columns) in enumerate(chunks):
         style = WriteOptions(include_header=index == 0, quoting_header="none")
         write_csv(_csv_table(listings, columns, explain), sys.stdout.buffer, style)
         for warning in listings.warnings:
-            if warning not in warned:
-                warned.add(warning)
-                note(f"Warning: {warning}")
+            warnings.setdefault(re.sub(r"\d[\d,]*", "", warning), []).append(warning)
+    for first, *others in warnings.values():
+        varies = any(other != first for other in others)
+        note(f"Warning: {first}" + " That is for one part of the file, and others are like it." * varies)
 
 
 def _csv_table(listings: "Listings", columns: "ScoreColumns", explain: bool) -> Any:
@@ -106,6 +108,8 @@ def _print_scores(response: ScoreResponse, explain: bool) -> None:
             "recommend": {True: "yes", False: "no", None: None}[result.recommend],
             "notes": ",".join(str(footnotes.setdefault(text, len(footnotes) + 1)) for text in remarks),
         }
+        if result.platform_return is not None:
+            row["platform's record"] = percent(result.platform_return)
         rows.append(row | {"volatility": percent(result.volatility)} if explain else row)
     print_table(rows)
     for result in response.results:

@@ -20,6 +20,12 @@ ScoreColumns = dict[str, list[Any]]
 """By the name of a field of `Result`, a value for each valid listing."""
 
 
+_ISSUED = Message(
+    "already_issued",
+    "Rows with a loan's status or payments are scored as they stood when listed, but cannot be bought.",
+)
+
+
 class PlainScoreResponse(ScoreResponse):
     """The same JSON from a dict for each `Result`. A model for each would cost more than the scoring."""
 
@@ -49,7 +55,7 @@ def score_together(
                 {"id": id_, "error": errors[row]} if row in errors else next(scored)
                 for row, id_ in enumerate(listings.ids)
             ]
-        warnings = scorer.warnings(listings)
+        warnings = score_warnings(scorer, listings)
         if not options.extrapolate and (left_out := sum(islice(unseen, len(listings.loans)))):
             text = f"{left_out:,} of {len(listings.loans):,} listings have a term that the model never saw"
             warnings.append(Message("unseen_terms_left_out", f"{text}, so they are not recommended."))
@@ -65,6 +71,12 @@ def score_together(
             )
         )
     return responses
+
+
+def score_warnings(scorer: Scorer, listings: Listings) -> list[str]:
+    """Gather the warnings that concern a request as a whole."""
+    issued = any(reason.code == _ISSUED.code for reason in listings.unbuyable.values())
+    return [_ISSUED, *scorer.warnings(listings)] if issued else scorer.warnings(listings)
 
 
 def score_columns(scorer: Scorer, batch: Sequence[Listings], options: ScoreOptions) -> ScoreColumns:
@@ -111,7 +123,7 @@ def _add_warnings(
     columns["warnings"] += map(texts.get, causes)
     columns["warning_codes"] += map(codes.get, causes)
     # A history is scored to see what would have been recommended, so its rows keep their flag.
-    closed = {row: reason for row, reason in listings.unbuyable.items() if reason.code != "already_issued"}
+    closed = {row: reason for row, reason in listings.unbuyable.items() if reason.code != _ISSUED.code}
     for row in (closed.keys() | listings.row_warnings.keys()) - listings.errors.keys():
         index, own = start + bisect_left(rows, row), listings.row_warnings.get(row, [])
         if row in closed:

@@ -14,7 +14,13 @@ from notepick.ingest import read_listings, read_many, stream_listings
 from notepick.loans.columns import Layout
 from notepick.loans.listings import Listings
 from notepick.schemas.score import ModelOptions, Result, ScoreOptions
-from notepick.scoring.responses import PlainScoreResponse, ScoreColumns, score_columns, score_together
+from notepick.scoring.responses import (
+    PlainScoreResponse,
+    ScoreColumns,
+    score_columns,
+    score_together,
+    score_warnings,
+)
 from notepick.scoring.scorer import Scorer
 from notepick.services.records import Answer, Caller, make_record
 from notepick.services.service import Service
@@ -99,7 +105,7 @@ def score_file(
             scored = scored or len(listings.loans) > 0
             if listings.ids and not scored:
                 failure = failure or NoValidRowsError(listings)
-            listings.warnings = scorer.warnings(listings)
+            listings.warnings = score_warnings(scorer, listings)
             chunks.append((listings, thread.submit(score_columns, scorer, [listings], options)))
             if len(chunks) > 2:
                 listings, columns = chunks.popleft()
