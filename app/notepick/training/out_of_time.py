@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from notepick.bundle.parts import AGE_BANDS, MAX_DRIFT_YEARS, CompetingRisks, Decay, Hazard
 from notepick.loans.history import History
-from notepick.numeric import Floats, Ints
+from notepick.numeric import Bools, Floats, Ints
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import bounded_probability
 from notepick.training.fitting import Fit
@@ -113,8 +113,13 @@ def validate(name: ModelName, forecasts: Forecasts, sample: Sample, hazards: Com
     vintage = np.unique(split * 10_000 + sample.issued[rows] // 12, return_inverse=True)[1]
 
     def decay_before(end: int) -> Decay:
-        used = period < end
-        return fit_decay(price[used], own[used], age[used], defaults[used], trials[used], vintage[used])
+        def fitted(used: Bools) -> Decay:
+            return fit_decay(price[used], own[used], age[used], defaults[used], trials[used], vintage[used])
+
+        # An old fit's level reflects the economy of its own years, so the drift is the newest fit's.
+        earlier = period < end
+        drift = fitted(earlier & (split == split[earlier].max(initial=0))).drift
+        return msgspec.structs.replace(fitted(earlier), drift=drift)
 
     log_odds, newest = np.zeros(len(rows)), split == period
     for index in np.unique(period):
