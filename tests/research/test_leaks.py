@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
+from notepick.errors import InputError
 from notepick.ingest import read_history
 from notepick.loans.history import RUNNING
 from notepick.loans.months import month_number, parse_month
@@ -83,8 +84,13 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def original(rows, read, folder):
-    return decisions(read(rows), OPTIONS, folder)
+def history(rows, read):
+    return read(rows)
+
+
+@pytest.fixture(scope="module")
+def original(history, folder):
+    return decisions(history, OPTIONS, folder)
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +125,14 @@ def test_another_future_changes_no_pick_of_your_strategy(rows, read, rewritten, 
     assert after.picks == before.picks
     assert after.overall[-1].expected_return == before.overall[-1].expected_return
     assert after.overall[-1].annual_return != before.overall[-1].annual_return
+
+
+@pytest.mark.parametrize("column", ["total_pymnt", "loan_status", "last_fico_range_high", "funded_amnt_inv"])
+def test_a_strategy_cannot_filter_on_what_was_written_after_the_listing(history, folder, column):
+    assert column in madeup.history_rows(1)[0]
+    options = with_fields(OPTIONS, strategy={"budget": 400, "filters": {column: {"not_in": ["0"]}}})
+    with pytest.raises(InputError, match=column):
+        backtest(history, options, cache_folder=folder)
 
 
 def test_an_account_buys_the_same_until_its_notes_futures_part(rows, read, folder):
