@@ -126,7 +126,7 @@ def equal_precision_section(study: Study) -> Section:
     return Section(
         heading,
         "A grade's target is the precision that it had among the training loans. The model's loans are taken "
-        "safest first for as long as their out-of-time precision on the training loans meets that target. "
+        "safest first for as long as their out-of-fold precision on the training loans meets that target. "
         "Everything else is measured on the held-out loans, so a precision can miss its target.\n\n"
         "A grade worse than the average can only be matched by a band from further down the ranking. Each "
         "band starts where the last ended, so a long one can leave the next empty. β is that of a group's "
