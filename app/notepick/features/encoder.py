@@ -8,7 +8,7 @@ import numpy as np
 
 from notepick.bundle.encoding import INSTALMENT, Encoding, Input, View
 from notepick.errors import BundleError
-from notepick.features.words import stems
+from notepick.features.words import LONGEST_WORD, first_words, stem
 from notepick.loans.cashflows import instalment
 from notepick.loans.columns import Layout, Loans
 from notepick.memo import Memo
@@ -19,6 +19,7 @@ KNOWN, OUTSIDE, UNKNOWN, UNSEEN = range(4)
 
 _NONE, _PAYMENT = -1, -2
 _BLOCK = 64
+_SHORT_TEXT = 60  # characters; such texts, like job titles, repeat
 _KNOT, _SCORE, _SLOPE, _RANGE = range(4)
 
 
@@ -70,7 +71,7 @@ class Encoder:
                 self._table,
                 self.encoding.imputation,
                 np.fromiter(accumulate(map(len, words), initial=0), np.int64, len(words) + 1),
-                np.fromiter(chain.from_iterable(words), np.int32),
+                np.fromiter(chain.from_iterable(words), np.int32) - 1,
                 self.encoding.idf,
                 len(texts),
             )
@@ -88,10 +89,15 @@ def raw_values(loans: Loans, one: Input) -> Floats:
 
 
 def _numberer(encoding: Encoding, field: str) -> Callable[[str | None], list[int]]:
-    """Make the function from a text to the numbers of its known stems. Short texts, such as jobs, repeat."""
-    numbers = {known: number for number, (of, known) in enumerate(encoding.words) if of == field}
-    memo = Memo(lambda text: [numbers[word] for word in stems(text) if word in numbers], 100_000, 60)
-    return lambda text: memo[text] if text else []
+    """Make the function from a text to the numbers of its known stems, counted from 1."""
+    numbers = {known: number for number, (of, known) in enumerate(encoding.words, 1) if of == field}
+    by_word = Memo(lambda word: numbers.get(stem(word)), 50_000, LONGEST_WORD).__getitem__
+
+    def numbered(text: str) -> list[int]:
+        return list(filter(None, map(by_word, first_words(text))))
+
+    by_text = Memo(numbered, 100_000, _SHORT_TEXT)
+    return lambda text: [] if not text else by_text[text] if len(text) <= _SHORT_TEXT else numbered(text)
 
 
 def _sources(inputs: list[Input], layout: Layout) -> Ints:
