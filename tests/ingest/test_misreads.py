@@ -145,6 +145,10 @@ def test_a_broken_row_keeps_an_id_that_is_intact(save):
     assert (listings.ids, list(listings.errors)) == (read(rows).ids, [11])
 
 
+def test_a_bad_first_line_costs_only_its_own_row():
+    assert list(read_listings(to_lines([BARE | {"dti": float("nan")}, BARE, BARE])).errors) == [0]
+
+
 def test_an_id_that_is_itself_cut_off_is_not_shown():
     assert read_listings(b"id,loan_amnt,term,int_rate\n8101,1000,36,9\n810").ids == ["8101", "2"]
 

@@ -83,7 +83,8 @@ def read_documents(text: TextIO, platforms: Platforms, limits: Limits) -> Iterat
     """Read one document, or JSON Lines a few thousand at a time."""
     lines = (_decode(line, limits) for line in text if not line.isspace())
     first = list(islice(lines, 2))
-    if len(first) == 2 and isinstance(first[0], dict):
+    flawed_first = first and isinstance(first[0], _NotJson) and re.fullmatch(r"\{.*\}", first[0].text.strip())
+    if len(first) == 2 and isinstance(first[1] if flawed_first else first[0], dict):
         values = chain(first, lines)
         while some := list(islice(values, 4096)):
             yield _unwrap(some, platforms)
