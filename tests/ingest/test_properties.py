@@ -71,13 +71,13 @@ def test_any_cells_give_valid_listings_and_a_consistent_history(tmp_path_factory
 
 @seeded
 @given(st.sampled_from(["lendingclub", "prosper"]), st.data())
-def test_any_note_gives_positive_dollars_or_a_clear_error(name, data):
+def test_any_note_gives_a_finite_balance_or_a_clear_error(name, data):
     [note] = madeup.notes(1, platform=name)[PLATFORMS[name].notes_envelope]
     try:
         held = read_holdings(json.dumps([data.draw(spoilt(note, CELLS))]).encode(), PLATFORMS[name])
     except InputError:
         return
-    assert (np.isfinite(held.dollars) & (held.dollars > 0)).all()
+    assert (np.isfinite(held.outstanding) & (held.outstanding >= 0)).all()
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)

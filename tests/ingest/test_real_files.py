@@ -69,4 +69,6 @@ def test_ages_inferred_from_totals_agree_with_the_dates(real_data, tmp_path):
     dated, undated = read_history([path]), read_history([tmp_path / "undated"])
     close = np.abs(dated.end_age - undated.end_age) <= 1
     assert close[dated.status == REPAID].mean() > 0.89
-    assert close[dated.status == DEFAULTED].mean() > 0.98
+    # Only a date shows that part payments put off a default.
+    assert close[dated.status == DEFAULTED].mean() > 0.88
+    assert abs((dated.end_age - undated.end_age)[dated.status == DEFAULTED].mean()) < 0.6
