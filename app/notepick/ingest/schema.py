@@ -82,7 +82,9 @@ class ColumnMapping:
         self.numeric_cells = sum(field.numeric for field in self.fields)
         self.json_parsers = [schema.json_parsers[field.name] for field in self.fields]
         self.text_columns = [(field.name, column) for column, field in found if field.kind == "text"]
-        self.spelling = _spelling(schema, {field.name: names[column] for column, field in reversed(found)})
+        given = {field.name: names[column] for column, field in reversed(found)}
+        given |= {field.name: field.api for column, field in found if names[column] == field.api}
+        self.spelling = _spelling(schema, given)
         self.cells_of: dict[str, list[int]] = {}
         for cell, field in enumerate(self.fields):
             self.cells_of.setdefault(field.name, []).append(cell)
