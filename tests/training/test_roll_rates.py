@@ -34,6 +34,12 @@ def test_loans_that_catch_up_lower_the_roll_rate_of_their_bucket(snapshot):
     assert most_cure[1:] == none_cure[1:]
 
 
+def test_loans_whose_lateness_is_unknown_are_not_taken_for_current(snapshot):
+    unknown = np.arange(len(snapshot)) % 4 == 0
+    mixed = replace(snapshot, days_late=np.where(unknown, np.nan, snapshot.days_late))
+    assert fit_roll_rates(mixed) == fit_roll_rates(snapshot.take(~unknown)) is not None
+
+
 def test_a_history_without_late_loans_teaches_none(snapshot, history):
     assert fit_roll_rates(history) is None
     assert fit_roll_rates(snapshot.known_at(snapshot.as_of[0] - 3)) is None

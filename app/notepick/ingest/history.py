@@ -21,7 +21,7 @@ from notepick.loans.history import DEFAULTED, REPAID, History
 from notepick.loans.months import month_name
 from notepick.numeric import Bools
 from notepick.platforms import PLATFORMS
-from notepick.platforms.platform import CHARGED_OFF, STANDINGS, Payments, Platform
+from notepick.platforms.platform import CHARGED_OFF, PAID, STANDINGS, Payments, Platform
 from notepick.progress import Progress
 from notepick.schemas.score import RowError
 from notepick.schemas.validation import Source
@@ -149,6 +149,7 @@ def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFra
     _forget_uncollected(chunks, platform)
     rate, term = joined(c.annual_rate for c in chunks), joined(c.term_months for c in chunks)
     file.as_of = _inferred_status_month(file, payments, rate, term) if stated is None else stated
+    marks_late_loans = np.any((payments.days_late > 0) & (payments.standing < PAID))
     table = pd.DataFrame(
         {
             "id": pd.array([id_ for chunk in chunks for id_ in chunk.ids], "str"),
@@ -156,7 +157,7 @@ def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFra
             "term": term,
             "issued": payments.issued.astype(int),
             "standing": payments.standing,
-            "days_late": payments.days_late,
+            "days_late": np.nan_to_num(payments.days_late) if marks_late_loans else np.nan,
             "as_of": file.as_of,
             "filled": joined(np.isfinite(c.numbers).sum(axis=1) for c in chunks)
             + 500 * sum(map(np.isfinite, payments)),

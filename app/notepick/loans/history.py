@@ -41,7 +41,7 @@ class History:
     received: Floats  # all that the borrower paid before any charge-off, gross of fees; NaN if unknown
     recovered: Floats  # after a charge-off, net of collection fees; NaN if unknown
     sources: tuple[Source, ...] = ()
-    days_late: Floats | None = None  # at `as_of`; NaN if unknown
+    days_late: Floats | None = None  # at `as_of`; NaN for every loan of a file that marks none as late
 
     def __len__(self) -> int:
         return len(self.loans)

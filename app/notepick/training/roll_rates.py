@@ -22,7 +22,7 @@ def fit_roll_rates(history: History) -> list[float] | None:
         return None
     running, age = history.status == RUNNING, history.as_of - history.issued
     late = running & (history.days_late > 0)
-    snapshot = np.isin(history.as_of, np.unique(history.as_of[late]))  # the files that mark late loans
+    snapshot = ~np.isnan(history.days_late)
     observed = history.observed()
     recent_months = observed.months - np.maximum(age - CHARGE_OFF_LAG - RECENT_MONTHS, 0)
     recent = snapshot & (recent_months > 0)
