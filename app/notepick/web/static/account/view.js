@@ -5,7 +5,7 @@ import { loadPlatforms, platformOf, post } from "../lib/api.js";
 import { $, h, put, reveal } from "../lib/dom.js";
 import { STRESSES, count, moment, moneyIn, month, plural } from "../lib/format.js";
 import { keepFile, keepForm, keptFile } from "../lib/memory.js";
-import { notice, offerPlatforms, options } from "../lib/parts.js";
+import { notice, offerPlatforms, options, responseNotices } from "../lib/parts.js";
 import { Task } from "../lib/task.js";
 import { TypingError, percentText, typedPercent } from "../lib/typed.js";
 import { startRecords, storedFile } from "../records.js";
@@ -47,7 +47,7 @@ function show(text) {
     output,
     notice("", [request && `This valuation was stored on ${moment(request.created_at)}.`]),
     headline(account, money),
-    notice("warning", account.warnings),
+    responseNotices(account),
     h("div", { class: "pair" }, defaults(account), comingCash(account, money)),
     watchlist(account, money),
     breakdown(account, money),

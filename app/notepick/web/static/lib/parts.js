@@ -16,6 +16,15 @@ export function notice(kind, lines) {
   return shown.length > 0 && h("div", { class: `notice ${kind}` }, shown);
 }
 
+// These say how a figure was made, and ask nothing of the user.
+const REMARKS = ["platform_return_used"];
+
+/** A response's warnings with any `more` of the page's own, and then its mere remarks. */
+export function responseNotices({ warnings, warning_codes: codes = [] }, more = []) {
+  const remarks = warnings.filter((_, index) => REMARKS.includes(codes[index]));
+  return [notice("warning", [...warnings.filter((text) => !remarks.includes(text)), ...more]), notice("", remarks)];
+}
+
 /** A card that is closed until it is wanted. */
 export const folded = (title, ...body) => h("details", { class: "card" }, h("summary", {}, title), body);
 

@@ -24,4 +24,11 @@ export const facts = (platform) => [
   numberColumn("Months", (row) => row.term_months),
   gradeColumn(platform),
 ];
-export const CSV_FACTS = ["expected_return", "default_probability", "annual_rate", "term_months", "grade"];
+export const CSV_FACTS = [
+  "expected_return",
+  "default_probability",
+  "annual_rate",
+  "term_months",
+  "grade",
+  "platform_return",
+];

@@ -4,7 +4,7 @@ import { platformOf } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h } from "../lib/dom.js";
 import { count, finePercent, month, percent, percentAtLeast, percentTick, plural } from "../lib/format.js";
-import { card, figures, notice } from "../lib/parts.js";
+import { card, figures, responseNotices } from "../lib/parts.js";
 
 const CROWDED = 600;
 
@@ -15,13 +15,12 @@ export const provenance = ({ model, rows }) =>
   `${plural(rows.length, `${platformOf(model.platform).title} listing`)} · ` +
   `version ${model.version}, trained on loans through ${month(model.trained_through)}`;
 
-export function warnings({ warnings, rows }) {
+export function warnings({ rows, ...response }) {
   const line = (field, words) => {
     const found = rows.filter((row) => row[field]).length;
     return found > 0 && `${plural(found, "listing")} ${words}`;
   };
-  return notice("warning", [
-    ...warnings,
+  return responseNotices(response, [
     line("waiting", "would pass but for a term or rate that the model never saw. Tick “Extrapolate” to allow that."),
     line("barred", "cannot be bought. Show “Not for sale” in the table to see why."),
     line("error", "could not be scored. Show “Not scored” in the table to see why."),
@@ -38,7 +37,7 @@ export function headline({ policy, expected_precision, rows }) {
     [
       "Pass the bar",
       `${count(passing.length)} of ${count(rows.length)}`,
-      `Default probability under ${percent(policy.threshold)}. Passing means low risk, not best buy`,
+      `Default probability under ${percent(policy.threshold)}: low risk, not best buy`,
     ],
     ["Expected to be repaid", percent(expected_precision), past],
     ["Interest rate", finePercent(median(passing, "annual_rate")), "Median of those that pass"],

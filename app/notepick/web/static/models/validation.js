@@ -4,7 +4,7 @@ import { platformOf } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { h, put } from "../lib/dom.js";
 import { MODELS, count, finePercent, month, percent, percentTick, plural, ratio } from "../lib/format.js";
-import { card, notice, options } from "../lib/parts.js";
+import { card, notice, options, prose } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
 
 const COLUMNS = [
@@ -89,18 +89,17 @@ function againstGrades(model) {
 
 function sources({ loans, issued_from, issued_through, sources, recovery_rate }) {
   const source = ({ name, as_of, used, left_out, notes = [] }) => {
-    const dropped = Object.entries(left_out).map(([reason, rows]) => `${count(rows)} ${reason}`);
-    return `${name}: ${plural(used, "loan")} as of ${month(as_of)}.${dropped.length ? ` Left out: ${dropped.join("; ")}.` : ""} ${notes.join(" ")}`;
+    const dropped = Object.entries(left_out).map(([reason, rows]) => `${reason} (${count(rows)})`);
+    const remarks = [...(dropped.length ? [`Left out: ${dropped.join("; ")}.`] : []), ...notes].join(" ");
+    return h(
+      "div",
+      {},
+      h("p", {}, `${name}: ${plural(used, "loan")} as of ${month(as_of)}`),
+      h("p", { class: "hint" }, prose(remarks)),
+    );
   };
   const hint = `${plural(loans, "loan")} issued from ${month(issued_from)} to ${month(issued_through)}. Recovery after a default: ${percent(recovery_rate)}.`;
-  return card(
-    { title: "What it learnt from", hint },
-    h(
-      "div",
-      { class: "stack" },
-      sources.map((one) => h("p", {}, source(one))),
-    ),
-  );
+  return card({ title: "What it learnt from", hint }, h("div", { class: "stack sources" }, sources.map(source)));
 }
 
 export function validation({ version, platform, evidence }) {

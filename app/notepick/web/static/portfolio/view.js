@@ -6,7 +6,7 @@ import { $, h, onFile, put, reveal } from "../lib/dom.js";
 import { OBJECTIVES, chance, count, moment, moneyIn, percent, plural } from "../lib/format.js";
 import { parseExact } from "../lib/json.js";
 import { keepFile, keptFile } from "../lib/memory.js";
-import { figures, notice } from "../lib/parts.js";
+import { figures, notice, responseNotices } from "../lib/parts.js";
 import { Task } from "../lib/task.js";
 import { TypingError } from "../lib/typed.js";
 import { startRecords, storedFile } from "../records.js";
@@ -83,10 +83,7 @@ function show(text) {
     simulation?.stress &&
       `It was built under a stress of ${count(simulation.stress)} times the defaults, which the bad case, the chance of a loss and the cash include.`,
   ]);
-  const warnings = notice("warning", [
-    ...portfolio.warnings,
-    cashReason && `${money.exact(cash)} stays in cash. ${cashReason}`,
-  ]);
+  const warnings = responseNotices(portfolio, [cashReason && `${money.exact(cash)} stays in cash. ${cashReason}`]);
   if (!portfolio.invested)
     return put(
       output,
