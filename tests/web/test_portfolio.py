@@ -170,17 +170,32 @@ def test_a_placed_order_is_not_bought_again(page, http, look):
     box(page, "Budget").fill("100")
     first = built(page, http)
     press(page, "I placed it")
-    expect(page.locator("#pending-facts")).to_contain_text("$100 in 4 loans")
+    expect(page.locator("#pending-orders")).to_contain_text("$100 in 4 loans")
     second = built(page, http)
     drop(page, "#pending-facts", second["orders"][0], "order.json")
     page.evaluate("sessionStorage.clear()")  # as a new tab
     reload(page)
     choose(page, unseen_terms(60, kept=60))
+    box(page, "Budget").fill("100")
     third = built(page, http)
     bought = [row["id"] for one in (first, second, third) for row in one["allocations"]]
     assert len(bought) == len(set(bought)) > 8
     expect(page.get_by_role("region", name="Your whole account")).to_contain_text("8 pending bids ($200)")
     look(page, "pending")
+    press(page, "Remove order.json")
+    assert built(page, http)["orders"] == second["orders"]
+
+
+def test_the_example_account_never_shapes_a_real_order(page, http):
+    go_to(page, "Account")
+    press(page, "Try an example account")
+    expect(figure(page, "Value today")).to_be_visible()
+    go_to(page, "Portfolio")
+    try_example(page, "Prosper")
+    assert built(page, http)["account"]["notes"]
+    expect(page.get_by_role("button", name="I placed it")).to_have_count(0)
+    choose(page, unseen_terms(30, kept=30))
+    assert built(page, http)["account"] is None
 
 
 STRATEGY = b"""

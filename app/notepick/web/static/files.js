@@ -10,6 +10,9 @@ import { announce, state } from "./state.js";
 const reading = new Task($("#file-status"));
 let replaced = null; // the last listings that were scored, in case the new file holds none
 
+/** The names in index.html mark the examples. */
+export const isExample = (file) => Boolean(file?.name.startsWith("Example: "));
+
 export function useListings(file) {
   if (state.scores) replaced = state.listings;
   Object.assign(state, { listings: file, scores: null });

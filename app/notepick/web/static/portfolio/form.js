@@ -65,7 +65,7 @@ function drawFurther() {
     "div",
     { class: "notice" },
     h("p", {}, "These settings of the strategy have no box here, and apply too:"),
-    h("ul", {}, plan.further.map(item)),
+    h("ul", { class: "removable" }, plan.further.map(item)),
   );
   put($("#further"), plan.further.length > 0 && list);
 }

@@ -1,5 +1,6 @@
 // What to buy, its downloads, and why the rest was left.
 
+import { isExample } from "../files.js";
 import { platformOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { download, downloadCsv } from "../lib/download.js";
@@ -8,6 +9,7 @@ import { parseVerbatim } from "../lib/json.js";
 import { card, folded, prose } from "../lib/parts.js";
 import { Table, numberColumn } from "../lib/table.js";
 import { CSV_FACTS, ID, facts } from "../listings/columns.js";
+import { state } from "../state.js";
 import { addOrder } from "./owned.js";
 
 function candidates({ policy, allocations, skipped, left_out: leftOut }) {
@@ -47,7 +49,7 @@ export function order(portfolio, money) {
       actions: [
         bodies.map(saveOrder),
         h("button", { click: saveCsv }, "Download CSV"),
-        h("button", { click: markPlaced }, "I placed it"),
+        !isExample(state.listings) && h("button", { click: markPlaced }, "I placed it"),
       ],
     },
     table.show(allocations.toSorted((a, b) => b.expected_return - a.expected_return)),

@@ -1,7 +1,8 @@
 // What an order must count: the notes that the user holds, and orders that have not become notes yet.
 
+import { isExample } from "../files.js";
 import { platformOf, snapshot } from "../lib/api.js";
-import { $ } from "../lib/dom.js";
+import { $, h, put } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { parseVerbatim } from "../lib/json.js";
 import { recall, remember } from "../lib/memory.js";
@@ -12,19 +13,24 @@ const MOST_ORDER_BYTES = 2 ** 20;
 
 /** Each is {platform, name, text}. They outlast the tab, since a bid can take weeks to become a note. */
 const orders = () => recall("pending", localStorage) ?? [];
-const foreignNotes = () =>
-  Boolean(state.holdings && state.holdingsPlatform && state.holdingsPlatform !== plan.platform);
 const ownOrders = () => orders().filter(({ platform }) => platform === plan.platform);
 
-export const countedHoldings = () => (foreignNotes() ? null : state.holdings);
+/** Why the notes are not counted with these listings, if they are not. */
+function notesSetAside() {
+  const { holdings, holdingsPlatform: platform, listings } = state;
+  if (isExample(holdings) && !isExample(listings)) return "The example account is made up, so it is not counted here.";
+  const foreign = holdings && platform && platform !== plan.platform;
+  return foreign && `${holdings.name} holds ${platformOf(platform).title} notes, so it is not counted here.`;
+}
+
+export const countedHoldings = () => (notesSetAside() ? null : state.holdings);
 export const countedOrders = () => ownOrders().flatMap(({ text }) => parseVerbatim(text));
 
 /** Sentences on the notes and orders that belong to other platforms than the listings do. They are kept. */
 export function uncounted() {
   const others = orders().length - ownOrders().length;
   return [
-    foreignNotes() &&
-      `${state.holdings.name} holds ${platformOf(state.holdingsPlatform).title} notes, so it is not counted here.`,
+    notesSetAside(),
     others > 0 &&
       `${plural(others, "pending order")} for another platform ${others === 1 ? "is" : "are"} not counted here.`,
   ];
@@ -53,26 +59,30 @@ export async function readOrder(file) {
 
 function draw() {
   const [notes, others] = uncounted();
-  const names = ownOrders()
-    .map(({ name }) => name)
-    .join(", ");
   const held =
     state.holdings &&
     (state.holdingsPlatform
       ? `Counted: ${state.holdings.name}`
       : `${state.holdings.name} is not valued yet: see Account.`);
   $("#holdings-facts").textContent = notes || held || "Add them to optimise your whole account.";
-  $("#pending-facts").textContent =
-    [names && `Counted: ${names}.`, others].filter(Boolean).join(" ") ||
-    "Add orders that are not notes yet, so that no loan is bought twice.";
   $("#no-holdings").hidden = !state.holdings;
-  $("#no-pending").hidden = !names;
+  const item = ({ name, text }) => {
+    const click = () => setOrders(orders().filter((order) => order.text !== text));
+    return h(
+      "li",
+      {},
+      name,
+      h("button", { type: "button", class: "link", click, "aria-label": `Remove ${name}` }, "Remove"),
+    );
+  };
+  put($("#pending-orders"), ownOrders().map(item));
+  const prompt = ownOrders().length
+    ? "Counted until you remove them."
+    : "Add orders that are not notes yet, so that no loan is bought twice.";
+  $("#pending-facts").textContent = [prompt, others].filter(Boolean).join(" ");
 }
 
 export function startOwned() {
-  $("#no-pending").addEventListener("click", () =>
-    setOrders(orders().filter(({ platform }) => platform !== plan.platform)),
-  );
   addEventListener("storage", () => announce("pending")); // changed in another tab
   on("scores holdings valued pending", draw);
 }
