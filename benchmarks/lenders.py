@@ -72,14 +72,16 @@ def bondora(data):
     compare("learning from earlier loans", forecast(history.take(~later), loans), later, 8)
     # Here the model is also blind to all that happened after its month.
     compare(
-        "knowing only the past", forecast(history.known_at(first + 9), loans), history.issued >= first + 9, 6
+        "knowing only the past",
+        forecast(history.known_at(first + 10), loans),
+        history.issued >= first + 10,
+        5,
     )
 
 
 def renamed(data):
     """Take LendingClub's loans as an unknown lender's, with nameless columns and European notation."""
     tape = pd.read_csv(data / "lendingclub/finished/finished_2012_2015.csv.gz")
-    tape.insert(0, "id", np.arange(len(tape)) + 700_000)
     foreign = tape.copy()
     for name in ("issue_d", "earliest_cr_line", "last_pymnt_d"):
         foreign[name] = pd.to_datetime(tape[name], format="%b-%Y").dt.strftime("%d/%m/%Y")

@@ -12,7 +12,9 @@ from tests.deployed import ROOT, problem
 from tests.platforms import acme
 from tests.servers import Server, wait_until
 
-DEFINITION = acme.DEFINITION.replace('status = "State"', 'status = "State"\noutstanding = "Owed"')
+DEFINITION = "day_first = true\n" + acme.DEFINITION.replace(
+    'status = "State"', 'status = "State"\noutstanding = "Owed"'
+)
 LISTINGS = acme.listings(150)
 
 
@@ -154,7 +156,7 @@ def test_a_new_definition_holds_at_once_unless_it_changes_what_a_version_learnt(
     assert bought == amounts[list(bought)].to_dict()
     assert "'Inquiries'" in add('"Inquiries" = { risk = "rises" }', "", status=1)
     assert "currency" in add("EUR", "GBP", status=1)
-    assert "Line 1, name: prosper is built in" in add('"acme"', '"prosper"', status=1)
+    assert "Line 2, name: prosper is built in" in add('"acme"', '"prosper"', status=1)
     add('"Inquiries" =', '[filters]\n"Inquiries" =')
     assert portfolio()["invested"] > 0
 
@@ -169,9 +171,12 @@ def test_a_tape_needs_no_id_grade_or_features_and_may_have_any_terms(tape, tmp_p
     with Notepick(tmp_path) as library:
         library.add_platform(definition)
         library.train(tape.assign(Months=months), promote=True)
-        listings = LISTINGS.assign(Months=36 + LISTINGS.index % 40, id=LISTINGS.Ref)
+        listings = LISTINGS.assign(Months=36 + LISTINGS.index % 40)
         built = library.portfolio(listings, 500, paths=200, platform="acme")
-    assert built.invested == 500
+        assert not library.portfolio(listings, 500, pending=built.orders, platform="acme").orders
+    assert (built.invested, "ordered_by_row" in built.warning_codes) == (500, True)
+    rows = [int(order["id"]) - 1 for order in built.orders]
+    assert listings.Months[rows].tolist() == [one.term_months for one in built.allocations]
     assert len({one.term_months for one in built.allocations}) > 10
 
 
@@ -187,7 +192,7 @@ def test_replicas_share_definitions_and_only_an_admin_adds_them(tmp_path, databa
             ),
             403,
         )
-        assert "Line 3" in problem(
+        assert "Line 4" in problem(
             replica.http.post("/v1/platforms", content=DEFINITION.replace("10", "ten")), 422
         )
         problem(replica.http.get("/v1/platforms/acme"), 404)

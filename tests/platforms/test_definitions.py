@@ -234,3 +234,9 @@ def test_prospers_examples_carry_its_historical_return():
     assert (
         (loans.role("platform_return") > 0) & (loans.role("platform_return") < loans["lender_yield"])
     ).all()
+
+
+def test_a_lender_that_calls_defaults_late_has_its_newest_months_censored(tape):
+    usual, slow = history(tape), history(tape, "note = 10", "note = 10\ndefault_days = 180")
+    young = (usual.observed().window > 2) & (usual.observed().window < 36)
+    assert set((usual.observed().window - slow.observed().window)[young]) == {2}

@@ -102,3 +102,9 @@ def test_no_real_history_is_taken_for_a_leak(real_data):
     patterns = ("lendingclub/history/*", "lendingclub/finished/*", "prosper/*.csv*", "bondora/*")
     for path in (path for pattern in patterns for path in real_data.glob(pattern)):
         refuse_leaks(read_history([path]))
+
+
+def test_a_balance_is_not_taken_for_the_id(tape):
+    balance = np.random.default_rng(0).choice(np.arange(100_000, 999_999), 300, replace=False)
+    draft = draft_definition(tape.head(300).drop(columns="Ref").assign(c1=balance), "acme")
+    assert "id" not in tomllib.loads(draft)["columns"]

@@ -127,9 +127,9 @@ def print_sources(sources: list[Source]) -> None:
 def print_validation(report: ValidationReport) -> None:
     print_sources(report.sources)
     say(f"It learnt from {report.loans:,} loans issued from {report.issued_from} to {report.issued_through}.")
-    say(
-        f"It uses {len(report.fields)} fields, and knows terms of {', '.join(map(str, report.terms))} months."
-    )
+    many = len(report.terms) > 6
+    terms = f"{report.terms[0]} to {report.terms[-1]}" if many else ", ".join(map(str, report.terms))
+    say(f"It uses {len(report.fields)} fields, and knows terms of {terms} months.")
     say(f"{percent(report.recovery_rate)} of a defaulted balance is recovered.")
     print_table(
         {

@@ -217,8 +217,15 @@ def _multiples(values: pd.Series, step: int) -> float:
     return float(np.mean(values.dropna() % step == 0))
 
 
+def _looks_like_id(column: Profile) -> bool:
+    """Balances are nearly all distinct too, so a number must also count up or down through the file."""
+    counts = column.values.is_monotonic_increasing or column.values.is_monotonic_decreasing
+    distinct = _unique(column) and len(column.labels) == len(column.text)
+    return distinct and (column.kind == "text" or (column.kind == "number" and counts))
+
+
 _BY_VALUES: dict[str, Callable[[Profile], bool]] = {
-    "id": lambda c: _unique(c) and c.kind != "date" and c.text.str.len().std() < 1,
+    "id": _looks_like_id,
     "sub_grade": lambda c: c.kind == "category" and c.share_like(r"^[A-H][1-5]$") > 0.99,
     "grade": lambda c: (
         c.kind == "category" and len(c.labels) > 2 and c.share_like(r"^(A{1,3}|[B-H]|HR)[-+*]?$") > 0.99

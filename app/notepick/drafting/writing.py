@@ -18,7 +18,7 @@ from notepick.platforms.definition import Roles, Statuses
 
 FEWEST_ROWS = 20
 _NEEDED = {
-    "id": "a loan's id, which an order needs",
+    "id": "a loan's id; without it, an order names a listing by its row",
     "amount": "the amount asked for",
     "term": "the term in months",
     "rate": 'the yearly interest rate, as { column = "...", unit = "percent" }',

@@ -46,6 +46,11 @@ class History:
     def __len__(self) -> int:
         return len(self.loans)
 
+    @property
+    def _lag(self) -> int:
+        """A platform that calls defaults late needs longer. A quicker one's statuses can still trail."""
+        return max(CHARGE_OFF_LAG, self.loans.layout.charge_off_lag)
+
     def take(self, rows: Ints | Bools) -> "History":
         arrays = {f.name: a[rows] for f in fields(self) if isinstance(a := getattr(self, f.name), np.ndarray)}
         return History(loans=self.loans.take(rows), sources=self.sources, **arrays)
@@ -55,7 +60,7 @@ class History:
         past, last = self.take(self.issued < month), month - 1
         # A payoff without a date has the term as its `end_age`, and must not show before then.
         payoff_age = np.maximum(past.last_payment_age, past.end_age)
-        charge_off_age = past.last_payment_age + CHARGE_OFF_LAG
+        charge_off_age = past.last_payment_age + self._lag
         shown = past.issued + np.where(past.status == DEFAULTED, charge_off_age, payoff_age)
         # A file's totals date from its own status month, so they may hold recoveries that came later.
         current = past.as_of <= last
@@ -89,7 +94,7 @@ class History:
         Repayments show at once and charge-offs late, so the last months would otherwise look safe.
         """
         term = self.loans.term_months
-        window = np.clip(self.as_of - self.issued - CHARGE_OFF_LAG, 0, term)
+        window = np.clip(self.as_of - self.issued - self._lag, 0, term)
         ended = (self.status != RUNNING) & (self.end_age <= window)
         return Observed(
             window=window,

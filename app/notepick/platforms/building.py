@@ -72,6 +72,7 @@ def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> 
         fee=Fee(fee.of_payment, fee.of_balance, float(fee.capped_months)),
         notation=Notation(definition.decimal_mark, definition.day_first, definition.currency),
         id_names=definition.columns.id,
+        orders_by_row=not definition.order and "id" not in definition.columns.model_fields_set,
         fields=tuple(fields.values()),
         roles=roles,
         ratios=definition.ratios or [pair for pair in by_income if fields[pair[1]].feature],

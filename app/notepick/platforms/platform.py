@@ -145,6 +145,7 @@ class Platform:
     note_fields: Sequence[Field]  # they come before `fields` of the same spelling
     notes: Callable[[Columns, Mapping[str, str]], Notes]  # given the file's spelling of each field
     order: OrderFormat | None = None
+    orders_by_row: bool = False  # its files have no ids, so an order may name a listing by its row
 
     def order_bodies(self, bids: Sequence[tuple[str, float]]) -> list[dict[str, Any]]:
         """Build the request bodies that buy these (id, amount), each listing once.

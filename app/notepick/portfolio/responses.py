@@ -49,6 +49,12 @@ COMPARISON_LOANS = 10_000  # beyond these, a stratified sample has the same spre
 
 UNSCORED = Message("not_scored", "It cannot be scored.")
 
+_BY_ROW = Message(
+    "ordered_by_row",
+    "These listings have no ids, so the order names each by its row in this file, counted from 1 below the "
+    "header. Loans that you already hold cannot be recognised.",
+)
+
 
 def build_portfolio(
     scorer: Scorer,
@@ -69,8 +75,10 @@ def build_portfolio(
     held, bids = holdings or Held.nothing(layout), read_bids(options.pending, scorer.platform)
     if bids:
         held = held.with_bids(bids, [loans, recorded(list(bids))] if recorded else [loans], scorer, options)
+    # A row's number means nothing in another file, so it cannot keep a pending bid from being repeated.
+    by_row = scorer.platform.orders_by_row and not bids and not any(loans.ids)
     selection = select(
-        loans, scorer, options, held, unbuyable=_unbuyable(listings, rows), checkpoint=checkpoint
+        loans, scorer, options, held, unbuyable=_unbuyable(listings, rows, by_row), checkpoint=checkpoint
     )
     amounts, assessment, moments = selection.amounts, selection.assessment, selection.moments
     allocations, invested = _allocations(listings, rows, assessment, amounts), round(float(amounts.sum()), 2)
@@ -79,6 +87,7 @@ def build_portfolio(
         *left_out_warning(left_out, len(listings.ids)),
         *concentration_warning(assessment.outcomes, amounts, float(held.amounts.sum()), layout.currency),
         *scoring_warnings(scorer, listings, rows, assessment, amounts),
+        *[_BY_ROW] * by_row,
         *held.warnings,
         *selection.warnings,
         *uncounted_warnings(held, listings, options),
@@ -161,13 +170,15 @@ def simulate_allocations(scorer: Scorer, listings: Listings, options: SimulateOp
     )
 
 
-def _unbuyable(listings: Listings, rows: list[int]) -> Iterator[tuple[Ints, Message]]:
+def _unbuyable(listings: Listings, rows: list[int], by_row: bool) -> Iterator[tuple[Ints, Message]]:
     """Group the valid listings that reading ruled out, and add those that an order could not name."""
     by_reason: dict[Message, list[int]] = {}
     for row, message in listings.unbuyable.items():
         by_reason.setdefault(message, []).append(row)
     for message, ruled_out in by_reason.items():
         yield np.searchsorted(rows, ruled_out), message
+    if by_row:
+        return
     keys = [id and listing_key(id) for id in listings.loans.ids]
     yield (
         np.flatnonzero([not key for key in keys]),
