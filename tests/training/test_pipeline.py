@@ -129,3 +129,17 @@ def test_a_column_that_only_the_file_with_the_later_statuses_has_is_no_leak(hist
     refuse_leaks(replace(history, loans=loans, as_of=as_of, status=status))
     with pytest.raises(InputError, match="fico_range_low predicts"):
         refuse_leaks(replace(history, loans=loans, status=status))
+
+
+def test_a_word_that_only_young_loans_use_does_not_look_safe(history):
+    known = history.known_at(month_number(2013, 1))
+    young = known.issued >= month_number(2011, 6)
+
+    def titled(titles):
+        return replace(known.loans, texts={**known.loans.texts, "emp_title": list(titles)})
+
+    scorer = Scorer(train(replace(known, loans=titled(np.where(young, "driver", "factory"))), TODAY, 0, ()))
+    new, old = (
+        scorer.assess(titled([title] * len(known))).default_probability for title in ("driver", "factory")
+    )
+    assert new.mean() == pytest.approx(old.mean(), rel=0.02)

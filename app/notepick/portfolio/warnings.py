@@ -14,8 +14,8 @@ from notepick.numeric import Floats
 from notepick.portfolio.holdings import Held, listing_key
 from notepick.portfolio.selection import because, skipped
 from notepick.schemas.portfolio import PortfolioOptions
-from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.scorer import Assessment, Scorer
+from notepick.scoring.warnings import extrapolation_warning, input_warnings, state_rows
 
 CONCENTRATED = 0.2  # of an account in one loan, from which a percentile can hide what a default would do
 
@@ -84,7 +84,7 @@ def scoring_warnings(
     ]
 
     states = state_rows(assessment.features.states[held])
-    by_state = {state: input_warnings(scorer.encoder, state, listings.spelling) for state in set(states)}
+    by_state = {state: input_warnings(scorer, state, listings.spelling) for state in set(states)}
     each = [
         [*listings.row_warnings.get(rows[index], ()), *by_state[state]]
         for index, state in zip(held.tolist(), states, strict=True)

@@ -48,8 +48,11 @@ def _effects(scorer: Scorer, loans: Loans, assessment: Assessment) -> Iterator[t
 
     # The term is set against the commonest one. The rate and grade only restate the risk, so are no reasons.
     term = encoding.inputs[TERM_INPUT]
-    usual = loans.with_terms(np.full(len(loans), term.knots[np.abs(term.scores).argmin()]))
-    yield term, probability - scorer.assess(usual, model).default_probability, loans.role("term")
+    commonest, at_commonest = term.knots[np.abs(term.scores).argmin()], probability.copy()
+    if (other := loans.term_months != commonest).any():
+        changed = loans.take(other).with_terms(np.full(other.sum(), commonest))
+        at_commonest[other] = scorer.assess(changed, model).default_probability
+    yield term, probability - at_commonest, loans.role("term")
     columns: dict[Input, list[int]] = {}
     for index, one in enumerate(encoding.inputs):
         if one.field not in (roles["term"], roles["rate"], roles.get("grade"), roles.get("sub_grade")):
@@ -60,10 +63,14 @@ def _effects(scorer: Scorer, loans: Loans, assessment: Assessment) -> Iterator[t
             values[:, indices] = 0
             yield fact, effect(values=values) * given, features.values[:, indices[0]]
             values[:, indices] = features.values[:, indices]
-    for index, name in enumerate(encoding.vocabulary, len(encoding.inputs)):
-        if not missing[:, index].all():
-            blank = scorer.encoder.encode(loans.without([name]))
-            yield Input(name), effect(starts=blank.starts, words=blank.words, tfidf=blank.tfidf), probability
+    for text, name in enumerate(encoding.vocabulary):
+        if not (kept := scorer.encoder.word_texts[features.words] != text).all():
+            starts = np.append(0, kept.cumsum())[features.starts]
+            yield (
+                Input(name),
+                effect(starts=starts, words=features.words[kept], tfidf=features.tfidf[kept]),
+                probability,
+            )
 
 
 def _describe(fact: Input, layout: Layout, numbers: Floats, excess: float) -> str:

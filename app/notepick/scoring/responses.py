@@ -12,9 +12,9 @@ from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import excess_returns
 from notepick.schemas.score import RISK_FREE_RATE, ScoreOptions, ScoreResponse
-from notepick.scoring.cautions import extrapolation_warning, input_warnings, state_rows
 from notepick.scoring.reasons import main_reasons
 from notepick.scoring.scorer import Assessment, Scorer
+from notepick.scoring.warnings import extrapolation_warning, input_warnings, state_rows
 
 ScoreColumns = dict[str, list[Any]]
 """By the name of a field of `Result`, a value for each valid listing."""
@@ -115,7 +115,7 @@ def _add_warnings(
     texts, codes = {}, {}
     for cause in set(causes):
         states, term = cause
-        warnings = input_warnings(scorer.encoder, states, listings.spelling)
+        warnings = input_warnings(scorer, states, listings.spelling)
         texts[cause] = (*warnings, extrapolation_warning(scorer, term, accepted)) if term else tuple(warnings)
         codes[cause] = _codes(texts[cause])
     start, rows = len(columns["id"]), listings.valid_rows

@@ -158,11 +158,12 @@ class Scorer:
         anchored, warnings = self._anchored(listings.loans, listed), list[str](listings.warnings)
         through = self.bundle.evidence.issued_through
         if anchored.any():
+            which = "every listing" if anchored.all() else f"{anchored.sum():,} of {len(anchored):,} listings"
             warnings.append(
                 Message(
                     "platform_return_used",
-                    f"The model's loans end in {through}, so the level of risk of {anchored.sum():,} of "
-                    f"{len(anchored):,} listings comes from {self.platform.title}'s own record of returns.",
+                    f"The model's loans end in {through}, so the level of risk of {which} "
+                    f"comes from {self.platform.title}'s own record of returns.",
                 )
             )
         if (months := listed[dated & ~anchored].max(initial=0) - self._newest) >= STALE_MONTHS:

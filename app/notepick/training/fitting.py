@@ -36,9 +36,9 @@ def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies,
     """Fit `blend` and the named classifiers on one core. The sample is in random order."""
     head = sample.take(np.arange(min(len(sample), MAX_TREE_ROWS)))
     hazards, terms = fit_competing_risks(head), np.array(sample.terms)
-    trials = cumulative_default(hazards, sample, sample.observed.window)
-    trials /= cumulative_default(hazards, sample, terms[sample.term_index])
-    view, data = training_data(sample, trials, seed)
+    by_price = cumulative_default(hazards, sample, sample.observed.window)
+    trials = by_price / cumulative_default(hazards, sample, terms[sample.term_index])
+    view, data = training_data(sample, by_price, trials, seed)
     with threadpool_limits(1, "openmp"):
         blend = fit_blend(data, seed)
     effects = np.zeros(len(sample.encoder.encoding.inputs))

@@ -55,12 +55,15 @@ class TrainingData(NamedTuple):
         return np.asarray(2 * (self.weights * self.defaulted + others * defaults / others.sum()))
 
 
-def training_data(sample: Sample, trials: Floats, seed: int) -> tuple[View, TrainingData]:
-    """Choose the inputs that this sample can support, and set the prior of each one's weight."""
+def training_data(sample: Sample, expected: Floats, trials: Floats, seed: int) -> tuple[View, TrainingData]:
+    """Choose the inputs that this sample can support, and set the prior of each one's weight.
+
+    `expected` is each loan's chance of a default so far at its price, and `trials` its share of them all.
+    """
     encoding, features, defaulted = sample.encoder.encoding, sample.features, sample.observed.defaulted
     known = ~features.missing
     inputs = [index for index in range(len(encoding.inputs)) if is_usable(known[:, index], defaulted)]
-    word_scores, by_loan = fit_word_scores(sample) if sample.has_text.any() else (np.empty(0), None)
+    word_scores, by_loan = fit_word_scores(sample, expected) if sample.has_text.any() else (np.empty(0), None)
     view = View.of(inputs, word_scores)
     x, head = sample.matrix(view), sample.take(np.arange(min(len(sample), MAX_TREE_ROWS)))
     signs = directions(encoding.inputs, sample.encoder.layout)[inputs]

@@ -1,36 +1,35 @@
-"""A loan's words as one score, from the scoring paper's rank differences."""
+"""A loan's words as one score."""
 
 import numpy as np
-from scipy import sparse
-from scipy.stats import rankdata
 
 from notepick.numeric import Bools, Floats
 from notepick.training.sample import Sample
 
 _FOLDS = 5
+_WORD_DEVIATION = 0.2  # the prior of a word's effect on the log of the default rate
+_UNIT = 0.1  # of a text's effect, which makes its score about as large as any other input
 
 
-def fit_word_scores(sample: Sample) -> tuple[Floats, Floats]:
-    """Score each word, and each loan's words.
+def fit_word_scores(sample: Sample, expected: Floats) -> tuple[Floats, Floats]:
+    """Score each word by its loans' actual against `expected` defaults, shrunk. Also scores each loan.
 
-    A loan's score comes from other loans, or it would hold the loan's own outcome and be trusted too much.
+    Loans are compared within a year of issue and the texts that they have. So having a text is no signal, nor
+    is a word that only young loans use, such as a job in a field that once held employers. A loan's score
+    comes from other loans, or it would hold the loan's own outcome and be trusted too much.
     """
-    tfidf, fold, by_loan = sample.tfidf, np.arange(len(sample)) % _FOLDS, np.zeros(len(sample))
+    tfidf, defaulted = sample.tfidf, sample.observed.defaulted
+    group = np.unique(np.column_stack([sample.issued // 12, sample.has_text]), axis=0, return_inverse=True)[1]
+    expected = expected * (np.bincount(group, defaulted) / np.bincount(group, expected))[group]
+    excess, information, squares = (
+        sample.weights * (defaulted - expected),
+        sample.weights * expected,
+        tfidf**2,
+    )
+
+    def scores(rows: Bools) -> Floats:
+        return np.asarray((excess * rows) @ tfidf / ((information * rows) @ squares + _WORD_DEVIATION**-2))
+
+    fold, by_loan = np.arange(len(sample)) % _FOLDS, np.zeros(len(sample))
     for held_out in range(_FOLDS):
-        by_loan[fold == held_out] = (tfidf @ _word_scores(sample, tfidf, fold != held_out))[fold == held_out]
-    scale = 1 / (by_loan.std() or 1.0)
-    return _word_scores(sample, tfidf, fold >= 0) * scale, by_loan * scale
-
-
-def _word_scores(sample: Sample, tfidf: sparse.csr_array, rows: Bools) -> Floats:
-    """Measure how much higher each word ranks by TF-IDF among defaulted loans than among the others.
-
-    A rare word's rank is mostly noise, so the difference is taken in logs and shrunk. Each text's mean is
-    taken off, so that having none is neutral.
-    """
-    defaulted, texts = sample.observed.defaulted, sample.encoder.word_texts
-    bad, good = (rows & defaulted) @ tfidf, (rows & ~defaulted) @ tfidf
-    borrowers = rows @ tfidf.sign()
-    scores = np.log((rankdata(-good) + 20) / (rankdata(-bad) + 20)) * borrowers / (borrowers + 100)
-    means = np.bincount(texts, (bad + good) * scores) / np.maximum(np.bincount(texts, bad + good), 1e-9)
-    return np.asarray(scores - means[texts])
+        by_loan[fold == held_out] = (tfidf @ scores(fold != held_out))[fold == held_out]
+    return scores(fold >= 0) / _UNIT, by_loan / _UNIT

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from notepick.errors import Message
-from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN, Encoder
+from notepick.features.encoder import OUTSIDE, UNKNOWN, UNSEEN
 from notepick.numeric import Ints
 from notepick.scoring.scorer import Scorer
 
 _MOST_NAMED = 6
+_NEGLIGIBLE_SHARE = 0.001  # of what its field group tells the model; such a field is not missed
 _MESSAGES = {
     UNKNOWN: ("fields_imputed", "Not given, so taken as usual for a loan at this price"),
     UNSEEN: ("label_not_used", "Rare or protected, so treated as not given"),
@@ -25,12 +26,13 @@ def state_rows(states: Ints) -> list[bytes]:
     return rows
 
 
-def input_warnings(encoder: Encoder, states: bytes, spelling: Mapping[str, str]) -> list[Message]:
+def input_warnings(scorer: Scorer, states: bytes, spelling: Mapping[str, str]) -> list[Message]:
     """Name the fields that were missing or out of range in one row of `Features.states`."""
     warnings = []
-    for (code, text), names in _fields(encoder, states):
+    for (code, text), names in _fields(scorer, states):
         labels = (
-            (encoder.layout.by_name[name].label, spelling.get(name, name)) for name in names[:_MOST_NAMED]
+            (scorer.encoder.layout.by_name[name].label, spelling.get(name, name))
+            for name in names[:_MOST_NAMED]
         )
         named = ", ".join(label if label == spelt else f"{label} ({spelt})" for label, spelt in labels)
         more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
@@ -55,12 +57,13 @@ def extrapolation_warning(scorer: Scorer, term_months: int, accepted: bool) -> M
 
 
 @lru_cache(maxsize=4096)
-def _fields(encoder: Encoder, states: bytes) -> list[tuple[tuple[str, str], list[str]]]:
+def _fields(scorer: Scorer, states: bytes) -> list[tuple[tuple[str, str], list[str]]]:
+    shares = scorer.bundle.missing_weights.max(axis=1)
     # Ratios follow from their fields, and most listings have no text.
     plain = [
         (one.field, state)
-        for one, state in zip(encoder.encoding.inputs, states, strict=False)
-        if not one.over
+        for one, state, share in zip(scorer.bundle.encoding.inputs, states, shares, strict=False)
+        if not one.over and (state != UNKNOWN or share >= _NEGLIGIBLE_SHARE)
     ]
     return [
         (message, names)
