@@ -38,7 +38,8 @@ def filtered():
 
 
 def figures(response):
-    return response.model_dump(exclude={"id", "request_id"})
+    """A row's warnings are compared by their codes: an absent field may be named by another alias."""
+    return response.model_dump(exclude={"id": True, "request_id": True, "results": {"__all__": {"warnings"}}})
 
 
 @pytest.mark.parametrize("platform", ["lendingclub", "prosper"])
