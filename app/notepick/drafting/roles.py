@@ -57,7 +57,7 @@ def _labels(column: Profile) -> bool:
 
 
 def _unique(column: Profile) -> bool:
-    return len(column.labels) > 0.9 * len(column.text) and column.share_like(r"[.,]\d*[1-9]|\s") == 0
+    return len(column.labels) > 0.9 * len(column.text) and column.share_like(r"[.,]\d*[1-9]|\s") < 0.02
 
 
 # Each role, what its values must be like, and patterns of its name from the most telling down.
