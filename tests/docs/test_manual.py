@@ -45,11 +45,14 @@ def programs(page):
     """Argument lists. The Python blocks build on one another, so they are one program."""
     commands = []
     for code in blocks(page, "sh", ""):
-        lines = code.replace("\\\n", " ").strip().splitlines()
-        if all(re.fullmatch(r" *notepick [^|&;<>$*`]*", line) for line in lines):
-            commands += [shlex.split(line, comments=True) for line in lines]
-        else:
-            commands.append(["bash", "-e", "-o", "pipefail", "-c", code])
+        parts = [code]
+        if not re.search(r"^ *(export|cd|for|\w+=)", code, re.MULTILINE):  # which later lines would need
+            parts = re.split(r"^( *notepick [^|&;<>$*`\n]*)$", code.replace("\\\n", " "), flags=re.MULTILINE)
+        for index, part in enumerate(parts):
+            if index % 2:
+                commands.append(shlex.split(part, comments=True))
+            elif part.strip():
+                commands.append(["bash", "-e", "-o", "pipefail", "-c", part])
     python = "".join(blocks(page, "python"))
     return commands + ([[sys.executable, "-c", python]] if python else [])
 
