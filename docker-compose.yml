@@ -13,6 +13,7 @@ services:
         condition: service_healthy
     restart: unless-stopped
     stop_grace_period: 70s
+    read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
