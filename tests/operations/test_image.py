@@ -21,7 +21,8 @@ case $python in /root/*)
 esac
 mount -o remount,bind,ro /
 cd /
-exec setpriv --reuid 54321 --regid 0 --clear-groups --no-new-privs sh -c '! touch /tmp/probe 2>/dev/null && exec "$@"' - "$@"
+exec setpriv --reuid 54321 --regid 0 --clear-groups --no-new-privs \\
+    sh -c '! touch /tmp/probe 2>/dev/null && exec "$@"' - "$@"
 """
 
 
@@ -32,13 +33,25 @@ def test_it_serves_with_a_read_only_root_and_another_uid(tmp_path):
     (data := tmp_path / "data").mkdir()
     data.chmod(0o2770)
     variables = re.search(r"^ENV PATH=\S+ (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
-    namespace = ["unshare", "--mount", "--propagation=private", "sh", "-c", SCRIPT, "-", data, sys.base_prefix]
+    namespace = [
+        "unshare",
+        "--mount",
+        "--propagation=private",
+        "sh",
+        "-c",
+        SCRIPT,
+        "-",
+        data,
+        sys.base_prefix,
+    ]
     command = [*namespace, "env", *variables.replace("/data", "/mnt").split(), *NOTEPICK]
     with Server(tmp_path, workers=2, command=command) as server:
         wait_until(lambda: server.log().count("startup complete") == 2, 600)
         upload = {"file": RELEASE.read_bytes() + b" " * 2**21}
         request_id = server.http.post("/v1/score", files=upload).json()["request_id"]
-        assert server.http.post("/v1/portfolio", json={"listings": listings(), "budget": 100}).json()["orders"]
+        assert server.http.post("/v1/portfolio", json={"listings": listings(), "budget": 100}).json()[
+            "orders"
+        ]
         for path in ("/", "/docs", "/readyz", "/metrics", f"/v1/scores/{request_id}"):
             assert server.http.get(path).is_success, path
     assert (data / "notepick.db").stat().st_uid == 54321

@@ -34,6 +34,11 @@ def test_the_proxys_own_credentials_are_not_taken_for_a_key(proxied):
         assert problem(proxied.server.http.get("/v1/models", headers=wrong), 401)
 
 
+def test_a_refusal_that_comes_before_the_body_is_read_reaches_the_caller(proxied):
+    for headers, status in [({"x-api-key": "wrong"}, 401), ({"origin": "https://other.example"}, 403)] * 5:
+        assert problem(proxied.http.post("/v1/score", content=b" " * 2**23, headers=headers), status)
+
+
 @pytest.mark.parametrize("page", ["/", "/docs"])
 def test_everything_that_a_page_links_to_is_under_the_prefix(proxied, page):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"'#]+)""", proxied.http.get(page).text)

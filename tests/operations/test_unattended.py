@@ -151,6 +151,19 @@ def test_a_record_refused_behind_a_long_lock_is_never_stored(database_url, monke
             assert connection.scalars(text("SELECT id FROM records")).all() == ["later"]
 
 
+def test_a_connection_lost_in_the_commit_is_not_called_a_failure_to_record(postgres):
+    with open_database(Settings(database_url=postgres.new_database())) as database:
+        with database.write() as connection:
+            connection.exec_driver_sql("""
+                CREATE FUNCTION hang_up() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END';
+                CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON records INITIALLY DEFERRED
+                    FOR EACH ROW EXECUTE FUNCTION hang_up()""")
+        with pytest.raises(UnavailableError) as refusal:
+            save_records(database, [record("unknown")])
+    assert refusal.value.code == "record_unconfirmed"
+
+
 @pytest.mark.long
 def test_a_month_of_polling_loses_nothing_and_memory_stays_flat(tmp_path, database_url):
     """200 polls stand for a day. On PostgreSQL, turning read-only stands for the full disk."""

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from notepick.errors import NotepickError, UnavailableError
+from notepick.services.records import UNCONFIRMED
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -14,7 +15,6 @@ Result = TypeVar("Result")
 BUSY = "The server is busy. Try again in a moment."
 MAX_BATCH = 4096
 MAX_BATCH_SECONDS = 30  # for a database that hangs; one that is locked gives up sooner by itself
-_UNCONFIRMED = "The answer is withheld, as the database has not confirmed its record. It may yet store it."
 
 
 class Quota:
@@ -91,7 +91,7 @@ class Batcher(Generic[Job, Result]):
             async with asyncio.timeout(MAX_BATCH_SECONDS):
                 return await asyncio.wrap_future(self._thread.submit(self._work, jobs))
         except TimeoutError:
-            return [UnavailableError(_UNCONFIRMED, "record_unconfirmed")] * len(jobs)
+            return [UnavailableError(UNCONFIRMED, UNCONFIRMED.code)] * len(jobs)
         except Exception as error:
             if len(jobs) == 1 or isinstance(error, NotepickError):
                 return [error] * len(jobs)

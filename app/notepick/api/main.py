@@ -13,11 +13,10 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.routing import BaseRoute
 
-from notepick.api import errors, openapi
+from notepick.api import errors, middleware, openapi
 from notepick.api.concurrency import Batcher, Executor
 from notepick.api.dependencies import authenticate
 from notepick.api.metrics import Metrics
-from notepick.api.middleware import BodyLimitMiddleware, RequestLogMiddleware, SameSiteMiddleware
 from notepick.api.routers import accounts, health, models, platforms, portfolios, records, scores
 from notepick.errors import UnavailableError
 from notepick.services.listings import index_backlog
@@ -61,9 +60,10 @@ def create_app(settings: Settings, pages: Sequence[BaseRoute] = ()) -> FastAPI:
     app.router.routes += pages
     app.router.routes.insert(0, app.router.routes.pop(first_keyed))  # tried in order, and scores are the most
 
-    app.add_middleware(BodyLimitMiddleware, settings)
-    app.add_middleware(SameSiteMiddleware, settings)
-    app.add_middleware(RequestLogMiddleware, app.state.metrics)
+    app.add_middleware(middleware.BodyLimitMiddleware, settings)
+    app.add_middleware(middleware.SameSiteMiddleware, settings)
+    app.add_middleware(middleware.RequestLogMiddleware, app.state.metrics)
+    app.add_middleware(middleware.LingeringCloseMiddleware)
     if settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware,

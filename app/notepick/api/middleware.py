@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from time import perf_counter
 
 from fastapi import HTTPException
@@ -17,6 +17,7 @@ from notepick.settings import Settings
 
 BODY_SECONDS = 120
 BODIES_HELD = 4
+LINGER_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -135,3 +136,35 @@ class BodyLimitMiddleware:
             await self.app(scope, receive_within_limits if scope["type"] == "http" else receive, send)
         finally:
             self.quota.give_back(key_id, held_bytes)
+
+
+class LingeringCloseMiddleware:
+    """Discards the rest of a refused request's body before its connection closes.
+
+    Closing with data unread resets the connection, and a proxy then reports 502 in place of the refusal.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("http_version") != "1.0" and (b"connection", b"close") not in scope.get("headers", ()):
+            return await self.app(scope, receive, send)
+        unread = True
+
+        async def receive_and_note() -> Message:
+            nonlocal unread
+            unread = (message := await receive()).get("more_body", False)
+            return message
+
+        async def send_and_linger(message: Message) -> None:
+            if unread and message["type"] == "http.response.body" and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LINGER_SECONDS):
+                        while unread:
+                            await receive_and_note()
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        await self.app(scope, receive_and_note, send_and_linger)

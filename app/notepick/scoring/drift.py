@@ -15,10 +15,10 @@ MOVED_FIELDS = 5
 
 _SCORE = "default_probability"
 _VERDICTS: list[Verdict] = ["too_few", "stable", "moderate", "major"]
-_EVALUATE = "check the model on a newer history with `notepick evaluate`, and retrain it if that advises it."
+_EVALUATE = "check the model on a newer history with `notepick evaluate`, which says whether to retrain it."
 _ADVICE = {
     "riskier": f"Scores already allow for the risk that they see, so expect fewer recommendations. "
-    f"Keep your bar where it is, and {_EVALUATE}",
+    f"Keep your bar where it is. Then {_EVALUATE}",
     "safer": f"Do not loosen your limits on this alone, since borrowers can change in ways that no field "
     f"shows. First {_EVALUATE}",
     "moved": f"The borrowers have changed all the same, so {_EVALUATE}",
@@ -52,7 +52,7 @@ def measure_drift(scorer: Scorer, loans: Loans) -> DriftReport:
         comparison = "about as risky as" if code == "unchanged" else f"{code} than"
         summary = (
             f"The {len(loans):,} newest listings are {comparison} the loans that this version learnt from. "
-            f"A typical one has a {typical.recent:.1%} chance of default, "
+            f"A typical chance of default is {typical.recent:.1%}, "
             f"against {typical.training:.1%} then."
         )
     return DriftReport(

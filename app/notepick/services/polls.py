@@ -38,9 +38,8 @@ class RecentPolls:
 
     def score(self, payload: bytes, options: ScoreOptions, caller: Caller) -> Answer[Any]:
         """Return what `score_payload` would, under this caller's request id and with a record of its own."""
-        if len(payload) > MAX_POLL_BYTES or not payload.startswith(
-            (b"{", b"[")
-        ):  # a file may unpack to any size
+        plain = payload.startswith((b"{", b"["))  # any other file may unpack to a great size
+        if not plain or len(payload) > MAX_POLL_BYTES:
             return score_payload(self._service, payload, options, caller)
         dated, find = _DATED.match(payload), self._service.scorers.find
         request = (caller.key_id, dated and dated[1], payload[dated.end() if dated else 0 :], options)

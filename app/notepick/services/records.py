@@ -13,7 +13,7 @@ from msgspec import Raw, Struct
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from notepick.errors import NotFoundError, UnavailableError
+from notepick.errors import Message, NotFoundError, UnavailableError
 from notepick.loans.columns import Loans
 from notepick.schemas.service import Key, Kind, RecordList, RecordListOptions, RecordSummary, StoredRequest
 from notepick.storage import listings, records
@@ -24,6 +24,10 @@ from notepick.storage.records import Record
 ResponseT = TypeVar("ResponseT")
 
 MAX_NEW_LISTINGS = 2000  # in one transaction; a larger record's listings go through the backlog
+UNCONFIRMED = Message(
+    "record_unconfirmed",
+    "The answer is withheld, as the database has not confirmed its record. It may have it.",
+)
 _PRUNED_AT_ONCE = 1000
 
 logger = logging.getLogger(__name__)
@@ -91,6 +95,8 @@ def save_records(database: Database, batch: Sequence[Record]) -> Sequence[Record
                     raise
                 _save(database, batch)  # a base was pruned meanwhile
         except UnavailableError as error:
+            if error.code == "commit_unconfirmed":
+                raise UnavailableError(UNCONFIRMED, UNCONFIRMED.code) from error
             raise UnavailableError(
                 f"The answer is withheld, as it could not be recorded. {error}", "not_recorded"
             ) from error

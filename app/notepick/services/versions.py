@@ -67,8 +67,8 @@ class Scorers:
                 )
             if platform not in self.active:
                 raise InputError(
-                    f"No version is active for {platform}. Train one on its loan history with "
-                    "`notepick train HISTORY --promote`, or promote a stored one.",
+                    f"No version is active for {self.platforms[platform].title}. Train one on its loan "
+                    "history with `notepick train HISTORY --promote`, or promote a stored one.",
                     "not_trained",
                 )
         return self.active[platform]

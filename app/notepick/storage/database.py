@@ -57,6 +57,7 @@ class Database:
     @contextmanager
     def write(self, alone: bool = False) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Those that are `alone` run one at a time."""
+        committing = False
         try:
             with self._turn, self.read() as connection, ExitStack() as stack:
                 if self.file:
@@ -67,7 +68,10 @@ class Database:
                 if alone and not self.file:
                     connection.exec_driver_sql(_ALONE)
                 yield connection
+                committing = True
         except UnavailableError as error:
+            if committing and getattr(error.__cause__, "connection_invalidated", False):
+                error.code = "commit_unconfirmed"
             self.write_failure = str(error)
             raise
         self.write_failure, self._written_at = None, time.monotonic()
