@@ -1,6 +1,6 @@
 """Measure how well held notes are valued, and how quickly.
 
-    python -m benchmarks.accounts DATA [book] [wound_back] [speed]
+    python -m benchmarks.accounts DATA [book] [wound_back] [speed] [simulation]
 
 DATA is the folder of real data. Times are medians of processor time over interleaved rounds.
 """
@@ -156,6 +156,10 @@ def speed(_):
                 )
                 rows.append([f"100,000 notes, {name}", "scoring 100,000 listings", ours, theirs])
 
+    _print_times(rows)
+
+
+def simulation(_):
     holdings = read_holdings(json.dumps(madeup.notes(14_000)).encode()).held().take(np.arange(10_000))
     ours, theirs, (response, plain) = _race(
         lambda: report_account(starter(), holdings, AccountOptions(paths=10_000), ""),
@@ -165,7 +169,10 @@ def speed(_):
     np.testing.assert_allclose(plain["value"], response.totals.value, rtol=0.003)
     for band, amounts in response.cash_by_month:
         np.testing.assert_allclose(plain[band][:24], amounts[:24], rtol=0.015)
-    rows.append(["10,000 notes on 10,000 paths", "pandas and numpy, month by month", ours, theirs])
+    _print_times([["10,000 notes on 10,000 paths", "pandas and numpy, month by month", ours, theirs]])
+
+
+def _print_times(rows):
     cells = [
         [work, peer, f"{a:.2f}", f"{b:.2f}", f"{a / b:.3f}", f"{b / a:.1f}"] for work, peer, a, b in rows
     ]
@@ -225,7 +232,7 @@ def plain_valuation(scorer, holdings, paths, block=500):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (book, wound_back, speed)}
+    parts = {part.__name__: part for part in (book, wound_back, speed, simulation)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

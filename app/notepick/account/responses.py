@@ -1,6 +1,7 @@
 """Holdings and options to the response of `POST /v1/account`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from notepick.numeric import Floats, Ints
 from notepick.risk.factors import code_indices
 from notepick.risk.seasoning import Forecast, forecast_notes
 from notepick.risk.simulation import hazard_multiplier, simulate_paths, stressed
-from notepick.schemas.account import AccountOptions, AccountResponse, Group, Note, Stressed, Watched
+from notepick.schemas.account import AccountOptions, AccountResponse, Group, Stressed, Watched
 from notepick.schemas.portfolio import MonthlyCash, PathOptions
 from notepick.scoring.scorer import Scorer
 
@@ -32,13 +33,26 @@ WATCHLIST_NOTES = 25
 WATCHED_DISCOUNT = 0.03
 """How far below par a current note is before it is worth a look."""
 
-MOST_PATHS, FEWEST_PATHS, USUAL_DRAWS = 10_000, 500, 50_000_000
+MOST_PATHS, FEWEST_PATHS, USUAL_DRAWS = 10_000, 500, 30_000_000
 """A large account's band is nearly all market risk, which is stratified, so few paths measure it."""
+
+
+class PlainAccountResponse(AccountResponse):
+    """The same JSON from a dict for each `Note`. A model for each would cost more than its valuation."""
+
+    notes: list[Any]
 
 
 def report_account(
     scorer: Scorer, holdings: Holdings, options: AccountOptions, record_id: str
 ) -> AccountResponse:
+    """Report on an account, with typed notes."""
+    return AccountResponse(**dict(plain_report(scorer, holdings, options, record_id)))
+
+
+def plain_report(
+    scorer: Scorer, holdings: Holdings, options: AccountOptions, record_id: str
+) -> PlainAccountResponse:
     """Value each note, and report the account's returns, its defaults and its coming cash."""
     _check(holdings)
     forecast = forecast_notes(scorer, holdings, options.model)
@@ -67,7 +81,7 @@ def report_account(
         )
 
     notes, warnings = _notes(holdings, forecast, valuation), _warnings(holdings, forecast, representative)
-    return AccountResponse(
+    return PlainAccountResponse(
         id=record_id,
         as_of=month_name(holdings.as_of),
         currency=holdings.loans.layout.currency,
@@ -137,7 +151,7 @@ def _cash_by_month(
     return MonthlyCash(expected=expected.round(2).tolist(), low=low, high=high)
 
 
-def _notes(holdings: Holdings, forecast: Forecast, valuation: Valuation) -> list[Note]:
+def _notes(holdings: Holdings, forecast: Forecast, valuation: Valuation) -> list[dict[str, Any]]:
     loans, status = holdings.loans, holdings.status
     grade = loans.layout.roles.get("sub_grade")
     from_here = np.where(holdings.is_open, forecast.remaining.default.sum(axis=1), status == DEFAULTED)
@@ -157,7 +171,7 @@ def _notes(holdings: Holdings, forecast: Forecast, valuation: Valuation) -> list
         "value": _money(valuation.value),
         "basis": np.array(BASES, dtype=object)[holdings.basis],
     }
-    return [Note(**dict(zip(columns, row, strict=False))) for row in zip(*columns.values(), strict=True)]
+    return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
 
 
 def _money(amounts: Floats) -> list[float]:
@@ -166,15 +180,15 @@ def _money(amounts: Floats) -> list[float]:
     return rounded
 
 
-def _watchlist(holdings: Holdings, valuation: Valuation, notes: list[Note]) -> list[Watched]:
+def _watchlist(holdings: Holdings, valuation: Valuation, notes: list[dict[str, Any]]) -> list[Watched]:
     outstanding, late = holdings.outstanding, holdings.status == LATE
     shortfall = outstanding - valuation.value
     rows = np.flatnonzero(late | (shortfall > WATCHED_DISCOUNT * outstanding))
     watched = []
     for row in rows[np.lexsort((-shortfall[rows], ~late[rows]))][:WATCHLIST_NOTES]:
-        state = f"{notes[row].days_late} days late" if late[row] else "current"
+        state = f"{notes[row]['days_late']} days late" if late[row] else "current"
         reason = f"It is {state}, and worth {valuation.value[row] / outstanding[row]:.0%} of its principal."
-        watched.append(Watched(**dict(notes[row]), reason=reason, code="late" if late[row] else "below_par"))
+        watched.append(Watched(**notes[row], reason=reason, code="late" if late[row] else "below_par"))
     return watched
 
 

@@ -48,7 +48,7 @@ def account(
     if output_format == "json":
         return print_json(answer.json)
     if output_format == "csv":
-        print_csv([Note.model_fields, *(vars(one).values() for one in response.notes)])
+        print_csv([Note.model_fields, *(one.values() for one in response.notes)])
     else:
         _print_account(response)
     for warning in response.warnings:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from notepick.schemas.base import Options, optional
+from notepick.schemas.base import Options
 from notepick.schemas.portfolio import MonthlyCash, Multiplier
 from notepick.schemas.score import ModelName, ModelRef
 
@@ -87,7 +87,7 @@ class Note(BaseModel):
     row: int = Field(description="Its position in the input, from 0.")
     loan_id: str | None
     status: NoteStatus
-    days_late: str | None = optional(description="For a late note: 1-15, 16-30, 31-120 or over 120.")
+    days_late: str | None = Field(description="For a late note: 1-15, 16-30, 31-120 or over 120.")
     grade: str | None
     age_months: int
     invested: float

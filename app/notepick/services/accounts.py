@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from notepick.account.responses import report_account
+from notepick.account.responses import PlainAccountResponse, plain_report
 from notepick.ingest import read_holdings
 from notepick.loans.holdings import Holdings
 from notepick.loans.months import parse_month
-from notepick.schemas.account import AccountOptions, AccountResponse
+from notepick.schemas.account import AccountOptions
 from notepick.services.listings import recorded_listings
 from notepick.services.records import Answer, Caller, make_record
 from notepick.services.service import Service
@@ -18,14 +18,14 @@ from notepick.storage.shipped import shipped_folder
 
 def value_account(
     service: Service, payload: bytes | pd.DataFrame, options: AccountOptions, caller: Caller
-) -> Answer[AccountResponse]:
+) -> Answer[PlainAccountResponse]:
     """Value holdings. Those sent as a file have a record even with the audit log off."""
     as_of = None if options.as_of is None else parse_month(options.as_of)
     holdings = read_holdings(payload, options.platform, service.limits, service.scorers.platforms, as_of)
     scorer = service.scorers.find(holdings.loans.layout, options.version)
     holdings = with_recorded_listings(service, holdings, caller)
     caller.checkpoint()
-    answer = Answer(report_account(scorer, holdings, options, caller.request_id))
+    answer = Answer(plain_report(scorer, holdings, options, caller.request_id))
     if isinstance(payload, bytes):
         answer.record = make_record("account", caller, options, answer, holdings=payload)
     return answer
