@@ -7,35 +7,48 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit, logit
 
-from notepick.bundle.parts import FIELD_GROUPS, Calibration
+from notepick.bundle.encoding import TERM_INPUT
+from notepick.bundle.parts import FIELD_GROUPS, Calibration, Classifier
 from notepick.features.encoder import Encoder, Features
 from notepick.loans.columns import Layout, Loans
 from notepick.numeric import Floats, Ints
+from notepick.scoring.probability import classifier_scores
 from notepick.training.regression import Coefficients, binomial_loss, fit_linear
 from notepick.training.sample import Sample
 
 _TERM_LEVEL_DEVIATION = 0.15
 _TERM_SLOPE_DEVIATION = 0.08
+_CENTRING_LOANS = 2000
+_CREDIBLE_DEFAULTS = 50
 
 
 def fit_calibration(
-    scores: Floats, sample: Sample, defaults: Floats, trials: Floats, usual: Floats
+    core: Classifier, x: Floats, sample: Sample, defaults: Floats, trials: Floats, usual: Floats
 ) -> Calibration:
     """Fit Platt scaling, with a level and a slope for each term.
 
     A censored loan counts as part of a trial. Each term's level is shrunk toward `usual`, the log-odds that
-    its hazards imply, so that a term with few observed months is not taken for a safe one.
+    its hazards imply for the same loans.
     """
     terms, index, weights = len(sample.terms), sample.term_index, sample.weights * sample.graded
-    overall = np.average(scores, weights=weights)
-    centres = (np.bincount(index, weights * scores, terms) + 1e-6 * overall) / (
-        np.bincount(index, weights, terms) + 1e-6
-    )
+    scores, same_loans, centres = classifier_scores(core, x), x[:_CENTRING_LOANS].copy(), np.empty(terms)
+    term_input = sample.encoder.encoding.inputs[TERM_INPUT]
+    for number, term in enumerate(sample.terms):
+        same_loans[:, np.flatnonzero(core.view.inputs == TERM_INPUT)] = np.interp(
+            term, term_input.knots, term_input.scores
+        )
+        centres[number] = classifier_scores(core, same_loans).mean()
     spread = (scores - centres[index]).std() or 1.0
     standard, of_term = (scores - centres[index]) / spread, np.eye(terms)[index]
     design = np.column_stack([standard, np.ones(len(scores)), standard[:, None] * of_term, of_term])
+    # Those who borrow for longer tend to be riskier. Until a longer term has shown enough defaults, its level
+    # starts up to one deviation higher, and can only rise.
+    credibility = np.minimum(np.bincount(index, sample.observed.defaulted, terms) / _CREDIBLE_DEFAULTS, 1)
+    sign = ((credibility < 1) & (np.maximum.accumulate(credibility) == 1)).astype(float)
+    usual = usual + sign * (1 - credibility) * _TERM_LEVEL_DEVIATION
     prior = Coefficients.free(2, 2).followed_by(
-        Coefficients.free(terms, _TERM_SLOPE_DEVIATION), Coefficients.free(terms, _TERM_LEVEL_DEVIATION)
+        Coefficients.free(terms, _TERM_SLOPE_DEVIATION)._replace(sign=sign),
+        Coefficients.free(terms, _TERM_LEVEL_DEVIATION)._replace(sign=sign),
     )
     loss = binomial_loss(weights * defaults, weights * trials, usual[index])
     fit = fit_linear(design, loss, prior, float(weights @ defaults))

@@ -13,7 +13,7 @@ from notepick.bundle.predictors import Linear
 from notepick.numeric import Floats
 from notepick.schemas.score import ModelName
 from notepick.scoring.hazards import default_chances, monthly_hazards
-from notepick.scoring.probability import calibrated_log_odds, classifier_scores
+from notepick.scoring.probability import calibrated_log_odds
 from notepick.training.calibration import MaskedCopies, fit_calibration, fit_missing_weights
 from notepick.training.hazards import cumulative_default, fit_competing_risks
 from notepick.training.models import CLASSIFIERS, MAX_CLASSIFIER_ROWS, MAX_TREE_ROWS, fit_blend, training_data
@@ -46,10 +46,10 @@ def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies,
     missing_weights = fit_missing_weights(head, effects)
 
     x, trials, defaulted = data.x[: len(head)], trials[: len(head)], head.observed.defaulted.astype(float)
-    usual = _usual_log_odds(hazards, head)
+    usual = _usual_log_odds(hazards)
 
     def calibrated(core: Classifier, x: Floats, defaults: Floats) -> Model:
-        plain = Model(core, fit_calibration(classifier_scores(core, x), head, defaults, trials, usual))
+        plain = Model(core, fit_calibration(core, x, head, defaults, trials, usual))
         log_odds = partial(
             calibrated_log_odds, plain, sample.encoder, hazards=hazards, missing_weights=missing_weights
         )
@@ -74,10 +74,8 @@ def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies,
     return fit
 
 
-def _usual_log_odds(hazards: CompetingRisks, sample: Sample) -> Floats:
-    """Compute the log-odds of default that the hazards imply for each term, at its mean price."""
-    terms, price = np.array(hazards.terms), sample.matrix(hazards.view)[:, 0]
-    loans = np.maximum(np.bincount(sample.term_index, minlength=len(terms)), 1)
-    mean_price = np.bincount(sample.term_index, price, len(terms)) / loans
-    odds, prepay = monthly_hazards(hazards, mean_price[:, None], np.arange(len(terms)), terms)
-    return np.asarray(logit(default_chances(odds, prepay, terms, np.zeros(len(terms)))))
+def _usual_log_odds(hazards: CompetingRisks) -> Floats:
+    """Compute the log-odds of default that the hazards imply for each term, at the average price."""
+    terms, zeros = np.array(hazards.terms), np.zeros(len(hazards.terms))
+    odds, prepay = monthly_hazards(hazards, zeros[:, None], np.arange(len(terms)), terms)
+    return np.asarray(logit(default_chances(odds, prepay, terms, zeros)))
