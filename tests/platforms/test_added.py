@@ -172,6 +172,7 @@ def test_a_tape_needs_no_id_grade_or_features_and_may_have_any_terms(tape, tmp_p
         library.add_platform(definition)
         library.train(tape.assign(Months=months), promote=True)
         listings = LISTINGS.assign(Months=36 + LISTINGS.index % 40)
+        assert library.score(listings, platform="acme").to_frame().grade.isna().all()
         built = library.portfolio(listings, 500, paths=200, platform="acme")
         assert not library.portfolio(listings, 500, pending=built.orders, platform="acme").orders
     assert (built.invested, "ordered_by_row" in built.warning_codes) == (500, True)

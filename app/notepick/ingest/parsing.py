@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -23,9 +24,9 @@ BLANKS = frozenset({"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>
 
 _ERROR_CELL = re.compile(r"#(?!N/A)[A-Z/0_]+[!?]|#{3,}")
 _CURRENCY = re.compile(r"[$€£]|usd|eur|gbp")
-_LOCAL_SIGNS = {
-    r"\$": "USD AUD CAD HKD MXN NZD SGD", "€": "EUR", "£": "GBP", r"kr\.?": "DKK ISK NOK SEK", "zł": "PLN",
-    "kč": "CZK", r"r\$": "BRL", "₹": "INR", "¥": "CNY JPY", "₩": "KRW", "rp": "IDR",
+CURRENCIES_BY_SIGN = {
+    r"r\$": "BRL", r"\$": "USD AUD CAD HKD MXN NZD SGD", "€": "EUR", "£": "GBP", r"kr\.?": "SEK NOK DKK ISK",
+    "zł": "PLN", "kč": "CZK", r"fr\.": "CHF", "₹": "INR", "¥": "CNY JPY", "₩": "KRW", "rp": "IDR",
 }  # fmt: skip
 _NUMBER = re.compile(r"([-+]?)([0-9.,]*[0-9][.]?)(e[-+]?[0-9]+)?(%?)")
 _EITHER_MARK = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -147,6 +148,8 @@ def parse_all(parser: Callable[[object], float], cells: Sequence[object]) -> lis
 
 def parse_value(field: Field, cell: object) -> float:
     """Parse a value that a user gave for a field, such as "b1" or "60 months". Raises InputError."""
+    if field.format in ("term_in_years", "term_in_days"):  # a user's terms are in months, as responses' are
+        field = replace(field, format="term")
     try:
         value = parse_cell(field, Notation("."), cell)
     except ValueError as error:
@@ -191,7 +194,7 @@ def _quantity(text: str, field: Field, notation: Notation) -> float:
 
 @cache
 def _own_signs(currency: str) -> re.Pattern[str]:
-    signs = [sign for sign, currencies in _LOCAL_SIGNS.items() if currency in currencies]
+    signs = [sign for sign, currencies in CURRENCIES_BY_SIGN.items() if currency in currencies]
     return re.compile("|".join([currency, *signs]), re.IGNORECASE)
 
 
@@ -199,6 +202,14 @@ def _term(text: str, field: Field, notation: Notation) -> float:
     in_years = "y" in text.lower() or (field.format == "term_in_years" and "m" not in text.lower())
     number = re.sub(r"[-\s]*(months?|mo|m|years?|yrs?)$", "", text.lower())
     return _quantity(number, field, notation) * (12 if in_years else 1)
+
+
+def _term_in_days(text: str, field: Field, notation: Notation) -> float:
+    """Round days to months, whether the lender counts 30 to a month or goes by the calendar."""
+    days = _quantity(re.sub(r"\s*d(ays)?$", "", text.lower()), field, notation)
+    if not 85 <= days < math.inf:
+        raise ValueError("is under three months. So short a loan is not repaid in monthly instalments")
+    return days / 30 if days % 30 == 0 and days % 365 else round(days * 12 / 365.25)
 
 
 def _employment(text: str, field: Field, notation: Notation) -> float:
@@ -237,6 +248,7 @@ _PARSERS: dict[str, Callable[[str, Field, Notation], float]] = {
     "number": _quantity,
     "term": _term,
     "term_in_years": _term,
+    "term_in_days": _term_in_days,
     "employment": _employment,
     "zip": _zip_prefix,
     "score_band": _score_band,

@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 from notepick.loans.columns import Column
 
-Format = Literal["", "term", "term_in_years", "employment", "zip", "score_band", "credit_date"]
+Format = Literal[
+    "", "term", "term_in_years", "term_in_days", "employment", "zip", "score_band", "credit_date"
+]
 """Cells that are more than a number or a date: "36 months", "10+ years", "904xx", "780-799", "Jan-68"."""
 
 FLAG_SYNONYMS: dict[str, str | None] = {
@@ -68,7 +70,7 @@ class Field(Column):
 
     @property
     def whole(self) -> bool:
-        return self.unit == "count" or self.format in ("term", "term_in_years")
+        return self.unit == "count" or self.format.startswith("term")
 
     @cached_property
     def label_codes(self) -> dict[str, float]:

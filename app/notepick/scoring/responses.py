@@ -84,6 +84,7 @@ def score_columns(scorer: Scorer, batch: Sequence[Listings], options: ScoreOptio
     loans = Loans.joined([listings.loans for listings in batch])
     assessment = scorer.assess(loans, options.model)
     policy = scorer.policy(options.model, options.beta, options.precision)
+    grade = loans.layout.roles.get("sub_grade")
     columns: ScoreColumns = {
         "id": [],
         "default_probability": assessment.default_probability.tolist(),
@@ -93,7 +94,7 @@ def score_columns(scorer: Scorer, batch: Sequence[Listings], options: ScoreOptio
         "warning_codes": [],
         "annual_rate": assessment.outcomes.annual_rate.round(12).tolist(),
         "term_months": assessment.outcomes.term_months.tolist(),
-        "grade": loans.labels(loans.layout.roles["sub_grade"]),
+        "grade": loans.labels(grade) if grade else [None] * len(loans),
     }
     if (given := ~np.isnan(assessment.platform_return)).any():
         columns["platform_return"] = np.where(given, assessment.platform_return.round(12), None).tolist()  # type: ignore[call-overload]
