@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
-import notepick
 from notepick.errors import BundleError
 from notepick.loans.history import History
 
@@ -76,9 +75,7 @@ def _row_hashes(history: History) -> np.ndarray:
 
 def _code_digest() -> str:
     """Hash Notepick's source, and the versions of the libraries that fit and optimise."""
-    sources = sorted(
-        path for path in Path(notepick.__file__).parent.rglob("*") if path.suffix in (".py", ".toml")
-    )
+    sources = sorted(path for path in Path(__file__).parents[2].rglob("*") if path.suffix in (".py", ".toml"))
     libraries = [version(name) for name in ("numpy", "piqp", "scikit-learn", "scipy")]
     return _digest(*map(Path.read_bytes, sources), to_json(libraries))
 
