@@ -74,6 +74,7 @@ class Batcher(Generic[Job, Result]):
 
     async def _drain(self) -> None:
         while self._waiting:
+            await self._let_arrivals_join()
             batch, self._waiting = self._waiting, {}
             for future, outcome in zip(batch, await self._outcomes(list(batch.values())), strict=True):
                 if future.cancelled():
@@ -83,6 +84,15 @@ class Batcher(Generic[Job, Result]):
                 else:
                     future.set_result(outcome)
         self._task = None
+
+    async def _let_arrivals_join(self) -> None:
+        """Requests that are already in the sockets take two turns of the event loop to get here."""
+        for _ in range(3):
+            size = len(self._waiting)
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+            if len(self._waiting) == size:
+                return
 
     async def _outcomes(self, jobs: list[Job]) -> Sequence[Result | Exception]:
         try:

@@ -1,5 +1,6 @@
 """`notepick serve` and `notepick prepare`."""
 
+import gc
 import logging
 import os
 import socket
@@ -66,6 +67,7 @@ def application() -> object:
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = logging.raiseExceptions = False
     # A small job gives up the interpreter at each numpy call, and would wait 5 ms a time behind a large one.
     sys.setswitchinterval(0.0005)
+    gc.set_threshold(20_000)  # or every batch of requests would set off several collections
     settings = read_settings()
     return create_app(settings, page_routes(settings))
 

@@ -10,6 +10,7 @@ from notepick.schemas.score import ScoreOptions, ScoreResponse
 from notepick.services.scoring import example_listings
 
 SMALL_BYTES = 2**15
+RELEASE_BYTES = 2**19
 _REQUEST = query(ScoreOptions) | file_body({"loans": example_listings()})
 
 router = APIRouter(prefix="/v1", tags=["Scores"])
@@ -30,11 +31,13 @@ async def score_listings(
     A bad row gets its own `error`; when every row fails, the 422 lists them.
     """
     body, state, caller = await read_file(request), request.app.state, request.scope["state"]["caller"]
-    # A few listings of plain JSON take less time to score than to hand to a thread. Anything else may
+    # One release of plain JSON takes a few milliseconds, and a thread would add to them. Anything else may
     # unpack to a great size, or have to load its version.
-    small = len(body) <= SMALL_BYTES and body.startswith((b"{", b"["))
-    if small and not (options.explain or options.version):
+    plain = body.startswith((b"{", b"[")) and not (options.explain or options.version)
+    if plain and len(body) <= SMALL_BYTES:
         answer = await state.small_scores.run((body, options, caller))
+    elif plain and len(body) <= RELEASE_BYTES:
+        answer = state.polls.score(body, options, caller)
     else:
         answer = await run_job(request, state.scoring, lambda: state.polls.score(body, options, caller))
     response = await send(request, answer)
