@@ -52,7 +52,7 @@ def test_a_batch_answers_each_request_as_if_it_came_alone(tmp_path):
 def test_callers_at_once_each_get_their_own_answer(http):
     def ask(payload):
         response = http.post("/v1/score", json=payload)
-        return response.status_code, response.json()["results"]
+        return response.status_code, response.json().get("results") or response.json().get("detail")
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(ask, PAYLOADS * 10)) == list(map(ask, PAYLOADS)) * 10

@@ -14,8 +14,9 @@ from notepick.settings import Settings
 from notepick.storage.database import open_database
 from notepick.storage.tables import records
 from tests import madeup
-from tests.deployed import RELEASE, listings, other_version, problem
+from tests.deployed import listings, other_version, problem
 from tests.operations.load import answered, traffic
+from tests.operations.market import Market
 from tests.servers import NOTEPICK, Postgres, Server, environment, run_cli, wait_until
 
 
@@ -69,13 +70,15 @@ def test_a_killed_training_leaves_no_version(tmp_path):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_full_disk_withholds_answers_until_there_is_room_again(tmp_path):
+    market = Market(60, kinds=600)
     with Server(tmp_path) as server:
 
         def score():
-            return server.http.post("/v1/score", content=RELEASE.read_bytes())
+            market.arrive(60)
+            return server.http.post("/v1/score", content=market.poll())
 
-        # No file of the server's can grow from here, which is what a full disk means to it.
-        full = (max(file.stat().st_size for file in tmp_path.iterdir()), resource.RLIM_INFINITY)
+        # No file of the server's can grow past this, which is like a quota that nothing reports.
+        full = ((tmp_path / "notepick.db").stat().st_size, resource.RLIM_INFINITY)
         before = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, full)
         responses = [score()]
         while responses[-1].is_success and len(responses) < 5000:
