@@ -8,9 +8,10 @@ from tests.servers import environment
 PROGRAM = """
 import json, sys
 from numba.core.dispatcher import Dispatcher
+from notepick.schemas.account import AccountOptions
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.schemas.score import ScoreOptions
-from notepick.services import portfolios
+from notepick.services import accounts, portfolios
 from notepick.services.records import Caller
 from notepick.services.scoring import score_payload
 from notepick.services.service import open_service
@@ -32,6 +33,8 @@ with open_service(read_settings()) as service:
             for model in service.scorers.active[platform].bundle.models:
                 score_payload(service, payload, ScoreOptions(model=model, explain=True), Caller("x"))
             portfolios.build(service, payload, None, PortfolioOptions(budget=500, paths=100), Caller("x"))
+        notes = json.dumps(madeup.notes(200, platform=platform)).encode()
+        accounts.value_account(service, notes, AccountOptions(stress=2, paths=100), Caller("x"))
 print(json.dumps([len(before), sorted(loaded() - before)]))
 """
 

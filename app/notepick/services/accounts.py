@@ -42,3 +42,10 @@ def example_notes() -> Any:
     """Return five made-up LendingClub notes."""
     notes = msgspec.json.decode((shipped_folder("examples") / "lendingclub_notes.json").read_bytes())
     return {"myNotes": notes["myNotes"][:5]}
+
+
+def warm_up(service: Service) -> None:
+    """Value the example, so that no request has to load a compiled loop."""
+    if scorer := service.scorers.active.get("lendingclub"):
+        holdings = read_holdings(msgspec.json.encode(example_notes()))
+        plain_report(scorer, holdings, AccountOptions(paths=100), "warm-up")

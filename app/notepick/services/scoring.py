@@ -124,10 +124,12 @@ def example_listings() -> Any:
 def warm_up(service: Service) -> None:
     """Load the active versions and run every compiled loop, so that no request has to."""
     from notepick.portfolio.warm import warm_up as warm_up_portfolios  # which a command that scores skips
+    from notepick.services.accounts import warm_up as warm_up_accounts
 
     service.refresh()
     for scorer in service.scorers.active.values():
         warm_up_portfolios(scorer)
+    warm_up_accounts(service)
     score_payloads(service, [(msgspec.json.encode(example_listings()), ScoreOptions(explain=True), Caller())])
 
 
