@@ -56,7 +56,7 @@ def test_the_empty_parts_that_a_form_sends_count_as_not_given(http):
 def test_a_portfolio_is_found_again_in_the_list(default_server, http):
     built = http.post("/v1/portfolio", json={"listings": listings(), "budget": 75, "paths": 100}).json()
     assert http.get("/v1/records?limit=1").json()["records"][0]["id"] == built["id"]
-    assert re.search(f"{built['id']}.*75.00 of 75.00 USD", default_server.cli("records", "list").stdout)
+    assert re.search(rf"{built['id']}.*\$75.00 of \$75.00", default_server.cli("records", "list").stdout)
 
 
 def test_options_in_the_query_or_in_loose_parts_are_refused_rather_than_ignored(http):
