@@ -74,6 +74,13 @@ def tape():
         (INCOME, '"marital_status" = { kind = "category" }', "family status"),
         (INCOME, '"Ref" = { kind = "number" }', "the id"),
         (INCOME, "whole_loans = true", "above the first"),
+        (INCOME, '"Start" = { kind = "date" }', "cannot be a feature"),
+        (INCOME, '"Postcode" = { kind = "category" }', "stand for race"),
+        ("note = 10", "note = true", "number"),
+        ('id = "Ref"', "id = []", "at least 1"),
+        (RATE, RATE.replace("percent", "%"), '"percent" where'),
+        ('status = "State"', 'status = { column = "State", kind = "number" }', "always category"),
+        (STATUSES, STATUSES.replace('repaid = ["Settled"]', ""), "labels of repaid loans"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(old, new, says):
@@ -147,6 +154,11 @@ def test_days_past_due_date_a_default_when_nothing_else_does(tape):
         bare, 'status = "State"', 'days_late = "Days"\noutstanding = "Owed"\nupdated = "Report"', STATUSES, ""
     )
     assert read.end_age[lost].tolist() == by_status.end_age[lost].tolist()
+
+
+def test_a_running_loans_maturity_does_not_date_the_tape(tape):
+    frame = tape.assign(End=tape["Last paid"].where(tape.State != "Live", "15/12/2030"))
+    assert history(frame, 'last_payment = "Last paid"', 'closed = "End"').sources[0].as_of == "2023-06"
 
 
 def test_units_and_signed_labels_are_read_as_declared():

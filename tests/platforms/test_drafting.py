@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from notepick.drafting import draft_definition
+from notepick.drafting.roles import status_of
 from notepick.errors import InputError
-from notepick.ingest import read_history
+from notepick.ingest import parse_value, read_history
 from notepick.platforms import added_platform
 from notepick.training.leakage import refuse_leaks
 from tests.platforms import acme
@@ -50,7 +51,8 @@ def test_columns_whose_names_say_nothing_are_known_by_their_values(tape):
     ("change", "says"),
     [
         (lambda t: t.assign(Instalment=(t.Principal * t.Coupon / 1200).round(2)), "interest-only"),
-        (lambda t: t.assign(Months=30 * t.Months).rename(columns={"Months": "Term days"}), "day or week"),
+        (lambda t: t.rename(columns={"Months": "Term weeks"}), "day or week"),
+        (lambda t: t.assign(State=t.State.where(t.index % 20 > 0, "Bought back")), "buyback guarantee"),
         (lambda t: t.assign(**{"Repayment type": "Bullet"}), "equal monthly instalments"),
         (lambda t: t.drop(columns=["Start", "Last paid"]), "columns.issued: This is missing"),
     ],
@@ -58,6 +60,68 @@ def test_columns_whose_names_say_nothing_are_known_by_their_values(tape):
 def test_a_draft_of_what_cannot_be_modelled_is_refused(tape, change, says):
     with pytest.raises(InputError, match=says):
         added_platform(draft_definition(change(tape.head(300)), "acme"))
+
+
+@pytest.mark.parametrize(
+    ("label", "status"),
+    {
+        "Non-performing": "defaulted",
+        "Performing": "current",
+        "Paid up to date": "current",
+        "Redeemed": "repaid",
+        "In collections": "late",
+        "No default": "",
+        "Inactive": "",
+        "Repaid late": "",
+        "Partially settled": "",
+    }.items(),
+)
+def test_a_status_is_not_taken_for_its_opposite(label, status):
+    assert status_of(label) == status
+
+
+def kronor(sums):
+    return sums.map(lambda amount: f"{amount:,.2f} kr".replace(",", "\xa0").replace(".", ","))
+
+
+def test_a_nordic_tape_is_drafted_whole(tape):
+    frame = tape.head(600).assign(
+        Kön=np.resize(["Man", "Kvinna"], 600), Title=np.resize(["Mr", "Mrs", "Ms"], 600), Buyback="Nej"
+    )
+    sums = {name: kronor(frame[name]) for name in ("Principal", "Income", "Paid", "Recovered")}
+    draft = draft_definition(local := frame.assign(**sums).rename(columns={"Age": "Ålder"}), "acme")
+    platform = added_platform(draft)
+    loans = read_history([local], platform).loans
+    assert platform.currency == "SEK"
+    assert loans["Income"].tolist() == frame.Income.tolist()
+    assert loans.role("amount").tolist() == frame.Principal.tolist()
+    assert all(left_out(draft)[name].startswith("protected") for name in ("Kön", "Ålder", "Title"))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda months: months // 12,
+        lambda months: (months // 12).astype(str) + " years",
+        lambda months: 30 * months,
+        lambda months: (months * 365.25 / 12).astype(int) + months.index % 2,
+    ],
+)
+def test_terms_in_years_or_days_become_months(tape, written):
+    frame = tape.head(300)
+    rate = frame.Coupon / 1200
+    other = frame.assign(
+        Term=written(frame.Months), Instalment=frame.Principal * rate / (1 - (1 + rate) ** -frame.Months)
+    ).drop(columns="Months")
+    platform = added_platform(draft_definition(other, "acme"))
+    assert read_history([other], platform).loans.term_months.tolist() == frame.Months.tolist()
+    assert parse_value(platform.field("Term"), 36) == 36  # as in a filter
+
+
+def test_loans_in_another_currency_are_refused(tape):
+    frame = tape.head(300).assign(Currency=np.resize(["SEK", "SEK", "NOK"], 300))
+    history = read_history([frame], added_platform(draft_definition(frame, "acme")))
+    assert (history.loans.layout.currency, history.sources[0].left_out) == ("SEK", {"unusable Currency": 100})
 
 
 def test_a_tapes_text_stays_text_in_the_draft(tape):

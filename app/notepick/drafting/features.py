@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from notepick.drafting.profiles import Profile
-from notepick.drafting.roles import instalments, share_near, status_of
-from notepick.platforms.protected import protected_trait
+from notepick.drafting.profiles import CURRENCY_SIGN, Profile
+from notepick.drafting.roles import instalments, share_near, status_of, term_months
+from notepick.platforms.protected import is_postcode, protected_trait
 from notepick.training.leakage import Facts, LeakTest
 
 SUSPECT_DEFAULT_RATE = 0.4
@@ -20,17 +20,14 @@ _EARLIER = (
     r"|yrs|years))\b"
 )
 _OUTCOME = (
-    r"\b(paid|repaid|pymnt|payments|repayments|received|total rec|recover\w*|outstanding|owed|remaining"
-    r"|out|late|overdue"
-    r"|arrears|dpd"
-    r"|default\w*|settle\w*|hardship|closed|writ\w+ ?offs?|charged? ?off|restructur\w*|re ?scheduled"
-    r"|stage|grace"
-    r"|ead|sold|resale|servicing|planned|penalty|funded|maturity|scheduled|cancelled|transfers)\b"
+    r"\b(paid|repaid|pymnt|payments|repayments|received|total rec|recover\w*|outstanding|owed|remaining|out"
+    r"|late|overdue|arrears|dpd|default\w*|settle\w*|hardship|closed|writ\w+ ?offs?|charged? ?off"
+    r"|restructur\w*|re ?scheduled|stage|grace|ead|sold|resale|servicing|planned|penalty|funded|maturity"
+    r"|scheduled|cancelled|transfers)\b"
     r"|^(last|latest|next|current|active|worse|worst)\b(?! (credit line|delinq|employ))"
 )
 _LEFT_OUT = {
     r"verif": "checks can be finished after a loan is bought",
-    r"\b(zip|post ?code|postal|plz|city|address|street)\b": "a place this exact can stand for race",
     r"\b(id|key|url|name|surname|email|phone|iban)\b": "it identifies a loan or a person",
 }
 _RISK = {
@@ -41,14 +38,15 @@ _RISK = {
 }
 
 
-class Screen:
+class FeatureScreen:
     """Screens columns against the outcomes, issue dates and instalments that were found in the tape."""
 
     def __init__(self, roles: Mapping[str, Profile], rows: int) -> None:
         unknown = pd.Series(np.nan, index=range(rows))
-        amount, term, rate, self.issued, default_date, days_late = (
+        term = term_months(roles["term"]) if "term" in roles else unknown
+        amount, rate, self.issued, default_date, days_late = (
             roles[role].values if role in roles and roles[role].kind in ("number", "date") else unknown
-            for role in ("amount", "term", "rate", "issued", "default_date", "days_late")
+            for role in ("amount", "rate", "issued", "default_date", "days_late")
         )
         self.defaulted = default_date.notna() | (days_late > 120)
         status = roles["status"].text.map(status_of, na_action="ignore") if "status" in roles else unknown
@@ -63,10 +61,12 @@ class Screen:
         """Compare a column with the equal monthly instalment that amount, rate and term imply."""
         return float((column.values / self._instalment).median()) if column.kind == "number" else np.nan
 
-    def objection(self, column: Profile) -> str | None:
+    def reason_to_omit(self, column: Profile) -> str | None:
         """Say why a column should not be a feature, if there is a reason."""
         if trait := protected_trait(column.name) or _trait_in_labels(column):
             return f"protected: it reveals a borrower's {trait}"
+        if is_postcode(column.name) or column.named(r"\b(city|address|street)$"):
+            return "a place this exact can stand for race"
         if len(column.labels) + column.text.isna().any() < 2 or column.kind == "empty":
             return "it is the same for every loan"
         if column.named(_OUTCOME) and not column.named(_EARLIER):
@@ -113,12 +113,12 @@ def feature_settings(column: Profile) -> dict[str, Any]:
     if column.kind == "number":
         if column.share_like(r"years?$|yrs?$") > 0.5:
             settings |= {"unit": "years", "format": "employment"}
-        elif column.share_like(r"[a-z]$") > 0.5:
+        elif column.share_like(r"(days?|weeks?|months?|mo|m)$") > 0.5:
             settings = {"kind": "category"}
         elif column.share_like("%") > 0:
             settings["unit"] = "percent"
         elif column.values.min() >= 0 and (
-            column.share_like("[$€£]") > 0 or column.named(r"income|salary|amount")
+            column.share_like(CURRENCY_SIGN) > 0 or column.named(r"income|salary|amount")
         ):
             settings |= {} if column.named(r"ratio|\bto\b") else {"unit": "money"}
         elif column.named(r"\b(type|code|category|status|education|area)$") and len(column.labels) <= 30:
@@ -133,7 +133,7 @@ def feature_settings(column: Profile) -> dict[str, Any]:
 def _trait_in_labels(column: Profile) -> str | None:
     if column.kind != "category":
         return None
-    if {label.lower() for label in column.labels[:2]} in ({"m", "f"}, {"m", "w"}):
+    if {label.lower() for label in column.labels[:2]} in ({"m", "f"}, {"m", "w"}, {"m", "k"}):
         return "sex"
     # One such label among others, like a wedding among purposes, is only hidden from the models.
     revealing = [

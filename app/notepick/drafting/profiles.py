@@ -9,14 +9,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_date, parse_number
+from notepick.ingest.parsing import (
+    CURRENCIES_BY_SIGN,
+    infer_day_first,
+    infer_decimal_mark,
+    parse_date,
+    parse_number,
+)
 from notepick.loans.months import month_number
 from notepick.platforms.fields import FLAG_SYNONYMS
 from notepick.platforms.platform import Notation
 from notepick.platforms.protected import words_of
 
 _DATED = r"\b(date|datum|dated|issued|on|at|d|since|from|start|end|utc)\b"
-_DURATION = re.compile(r"(?i)^[<>]\s*|[-+\s]*(months?|mo|m|years?|yrs?)$")
+CURRENCY_SIGN = "|".join([*CURRENCIES_BY_SIGN, *" ".join(CURRENCIES_BY_SIGN.values()).split()])
+_UNIT = re.compile(
+    rf"(?i)^([<>]|{CURRENCY_SIGN})\s*|[-+\s]*(days?|weeks?|months?|mo|m|years?|yrs?|{CURRENCY_SIGN})$"
+)
 _MOST_LABELS = 60
 
 
@@ -49,7 +58,8 @@ class Profile:
 
 def infer_notation(tape: pd.DataFrame) -> Notation:
     cells = [cell[:100] for _, column in tape.head(2000).items() for cell in column.dropna().unique()[:300]]
-    numbers = [cell for cell in cells if re.fullmatch(r"[$€£ ]*[0-9.,]+[ %$€£]*", cell)]
+    bare = ("".join(_UNIT.sub("", cell).split()) for cell in cells)
+    numbers = [cell for cell in bare if re.fullmatch(r"[0-9.,]+%?", cell)]
     # A few cells, such as version numbers or codes, may disagree with the rest.
     marks = pd.Series([infer_decimal_mark([cell]) for cell in numbers]).dropna().value_counts(normalize=True)
     mark = marks.index[0] if len(marks) and marks.iloc[0] > 0.9 else None
@@ -62,7 +72,7 @@ def profile(name: str, text: pd.Series, notation: Notation) -> Profile:
     found = Profile(name, "empty", text, text)
 
     def number(cell: str) -> float:
-        return parse_number(_DURATION.sub("", cell), notation.decimal_mark)[0]
+        return parse_number(_UNIT.sub("", cell), notation.decimal_mark)[0]
 
     def month(cell: str) -> float:
         date = parse_date(cell, notation.day_first, century_pivot=45)

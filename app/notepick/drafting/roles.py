@@ -12,19 +12,23 @@ from notepick.drafting.profiles import Profile
 from notepick.loans.cashflows import instalment
 from notepick.platforms.protected import protected_trait, words_of
 
-# The first pattern that fits a label wins, so "not paid" and "partly repaid" are settled before "paid".
-_STATUS_WORDS = {
-    "outside_policy": r"credit policy",
-    "cancelled": r"cancel|withdrawn|rejected|declined|storniert",
-    "defaulted": (
-        r"default|charge ?d? ?off|writ\w+ ?off|bad|loss|lost|bankrupt|insolv|ausgefallen"
-        r"|abgeschrieben"
+# The first pattern that fits a label wins, so "non-performing" and "not paid" come before their opposites.
+_STATUS_WORDS = [
+    ("outside_policy", r"credit policy"),
+    ("defaulted", r"non ?performing|\bnpl\b|\b(un|ir)(collect|recover)"),
+    ("", r"\b(no|not|non|never|un\w+|part\w*|inactive|incomplete|buy ?back|bought|sold)\b"),
+    ("cancelled", r"cancel|withdrawn|rejected|declined|storniert"),
+    ("defaulted", r"default|charge ?d? ?off|writ\w+ ?off|bad|\bloss|lost|bankrupt|insolv"),
+    ("defaulted", r"ausgefallen|abgeschrieben|avskriv|avskrev|afskrev"),
+    ("current", r"(up )?to date|paid (ahead|out)"),
+    ("", r"\b(re)?paid\b.*\blate\b|\blate\b.*paid"),
+    ("late", r"\blate\b|arrears|overdue|past due|delinq|grace|collection|inkasso|verzug|retard|f.rsenad"),
+    (
+        "repaid",
+        r"paid|settled|redeemed|complete|finished|matured|getilgt|rembours|ckgezahlt|terbetal|slutbetal",
     ),
-    "late": r"late|arrears|overdue|past due|delinq|grace|verzug|retard",
-    "": r"\b(not|un\w+|part\w*)\b",
-    "repaid": r"paid|settled|complete|finished|matured|getilgt|rembours|ckgezahlt",
-    "current": r"current|active|live|performing|issued|open|on time|repaying|laufend|aktiv|en cours",
-}
+    ("current", r"current|active|live|performing|issued|open|on time|repaying|laufend|aktiv|en cours"),
+]
 _NOT_THIS_LOAN = r"\b(previous|prior|other|earlier|max|min|avg|average|joint|sec|inv)\b"
 
 
@@ -37,7 +41,7 @@ class Guess(NamedTuple):
 def status_of(label: str) -> str:
     """Guess the key of `[statuses]` that a label belongs under; "" if there is no telling."""
     words = " ".join(words_of(label))
-    return next((key for key, pattern in _STATUS_WORDS.items() if re.search(pattern, words)), "")
+    return next((key for key, pattern in _STATUS_WORDS if re.search(pattern, words)), "")
 
 
 def _number(low: float, high: float) -> Callable[[Profile], bool]:
@@ -64,11 +68,14 @@ def _unique(column: Profile) -> bool:
 _BY_NAME: dict[str, tuple[Callable[[Profile], bool], list[str]]] = {
     "id": (
         _unique,
-        [r"^(loan |listing |contract )?(id|ref|reference|number|no|nr)$", r"\b(id|ref|nummer)\b"],
+        [r"^(loan |listing |contract |agreement )?(id|ref|reference|number|no|nr)$", r"\b(id|ref|nummer)\b"],
     ),
     "issued": (
         _date,
-        [r"issu|originat|disburs|auszahl|^loan date", r"^(loan )?start|opened|funded|granted|beginn"],
+        [
+            r"issu|originat|disburs|draw ?down|utbetal|auszahl|^loan date",
+            r"^(loan )?start|opened|funded|granted|beginn",
+        ],
     ),
     "default_date": (_date, [r"default|charge ?d? ?off|writ\w+ ?off|ausfall"]),
     "last_payment": (_date, [r"\b(last|latest|letzte) (pay|pymnt|paid|repay|zahlung)"]),
@@ -100,21 +107,28 @@ _BY_NAME: dict[str, tuple[Callable[[Profile], bool], list[str]]] = {
     "outstanding": (
         _money,
         [
-            r"^(principal |amount )?(outstanding|owed)|^out prncp$|(principal|remaining|loan) balance"
-            r"|restschuld"
+            r"^(principal |capital |amount |balance )?(outstanding|owed)|^out prncp$",
+            r"(principal|capital|remaining|loan|current) balance|restschuld|restskuld",
         ],
     ),
     "funded": (_money, [r"^(funded|amount funded|funded (amnt|amount))$"]),
     "rate": (
         _number(0.005, 300),
-        [r"^(int|interest|borrower|nominal|annual) ?rate|^(coupon|interest|rate)\b", r"\brate\b|zins|taux"],
+        [
+            r"^(int|interest|borrower|nominal|annual) ?rate|^(coupon|interest|rate)\b",
+            r"\brate\b|zins|taux|ränta|rente",
+            r"\bapr\b",
+        ],
     ),
-    "term": (_number(1, 4000), [r"^(loan |listing )?(term|duration|tenor|maturity|months)\b|laufzeit|dur.e"]),
+    "term": (
+        _number(1, 4000),
+        [r"^(loan |listing )?(term|duration|tenor|maturity|months)\b|laufzeit|dur.e|l.pe?tid"],
+    ),
     "amount": (
         _number(20, 1e12),
         [
             r"^(loan|applied|requested|listing|(loan )?original) (amount|amnt|size|principal)",
-            r"^(amount|principal)\b|betrag|montant",
+            r"^(amount|principal|advance)\b|betrag|montant|belopp|bel.[pb]$",
         ],
     ),
     "sub_grade": (_labels, [r"^sub ?(grade|rating|band|class)"]),
@@ -123,12 +137,13 @@ _BY_NAME: dict[str, tuple[Callable[[Profile], bool], list[str]]] = {
         _number(1, 1e12),
         [
             r"^(annual |monthly |total |net |gross |stated )*(income|inc|salary)( total)?$",
-            r"einkommen|revenu",
+            r"einkommen|revenu|inkomst|inntekt|indkomst",
         ],
     ),
     "purpose": (_labels, [r"purpose|use of loan|zweck"]),
     "home": (_labels, [r"home ?owner|housing|^home$"]),
     "state": (lambda column: column.kind == "category", [r"\b(state|region|province|country|county|land)$"]),
+    "currency": (lambda column: column.kind == "category", [r"currency|w.hrung|devise|valuta"]),
     "buyback": (_labels, [r"buy ?back|repurchase"]),
     "repayment": (
         _labels,
@@ -170,8 +185,8 @@ def guess_roles(columns: list[Profile]) -> dict[str, Guess]:
     if grade := roles.get("sub_grade") or roles.get("grade"):
         assign("rate", [column for column in free if _priced_by(column, grade.column)], False)
     if {"amount", "term", "rate"} <= roles.keys():
-        amount, term, rate = (roles[role].column.values for role in ("amount", "term", "rate"))
-        scheduled = term * instalments(amount, term, rate)
+        amount, term = roles["amount"].column.values, term_months(roles["term"].column)
+        scheduled = term * instalments(amount, term, roles["rate"].column.values)
         for role, due in {"total_paid": scheduled, "interest_paid": scheduled - amount}.items():
             assign(
                 role,
@@ -186,6 +201,20 @@ def guess_roles(columns: list[Profile]) -> dict[str, Guess]:
             False,
         )
     return roles
+
+
+def term_unit(term: Profile) -> str:
+    """Guess what a term is counted in: from the column's name or cells, or else from its size."""
+    for unit, pattern in {"days": "day", "weeks": "week", "months": "month", "years": "year|yr|år"}.items():
+        if term.named(rf"\b({pattern})") or term.share_like(pattern) > 0.5:
+            return unit
+    return "days" if term.values.median() > 120 else "years" if term.values.max() <= 10 else "months"
+
+
+def term_months(term: Profile) -> pd.Series:
+    return (
+        term.values * {"days": 12 / 365.25, "weeks": 12 / 52, "months": 1, "years": 12}[term_unit(term)]
+    ).round()
 
 
 def instalments(amount: pd.Series, term: pd.Series, rate: pd.Series) -> pd.Series:

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from notepick.drafting.features import Screen, feature_settings, is_instalment
+from notepick.drafting.features import FeatureScreen, feature_settings, is_instalment
 from notepick.drafting.profiles import Profile, infer_notation, profile
-from notepick.drafting.roles import guess_roles, status_of
+from notepick.drafting.roles import Guess, guess_roles, status_of, term_unit
 from notepick.errors import InputError
+from notepick.ingest.parsing import CURRENCIES_BY_SIGN
 from notepick.ingest.tapes import Tape, sample_tape
-from notepick.money import SIGNS
 from notepick.platforms.definition import Roles, Statuses
 
 FEWEST_ROWS = 20
@@ -28,6 +28,9 @@ _NEEDED = {
     "last_payment": "the date of the last payment, which dates defaults and payoffs",
     "recoveries": "what was recovered after a default",
 }
+_ASK_NOTE = "CHECK: the smallest purchase and its step; or whole_loans = true"
+_ASK_FEE = "CHECK: a share of each payment; of_balance is yearly; {} is no fee"
+_ASK_DAYS = "CHECK: the days past due at which the lender calls a default"
 _MONTHLY = (
     r"(?i)^(?!.*(bullet|balloon|only|partial|non|week|quarter|bi)).*(annuit|amorti|monthly|full|instal)"
 )
@@ -46,23 +49,19 @@ def draft_definition(tape: Tape, name: str) -> str:
     columns = [profile(str(column), text, notation) for column, text in sample.items()]
     guesses = guess_roles(columns)
     roles = {role: guess.column for role, guess in guesses.items()}
-    screen = Screen(roles, len(sample))
-    currency = _currency(columns) or ("EUR" if notation.decimal_mark == "," else "USD")
+    screen = FeatureScreen(roles, len(sample))
+    currency, doubt = _currency(columns, roles, notation.decimal_mark)
+    if "currency" in roles and len(roles["currency"].labels) == 1:  # then listings need not repeat it
+        del roles["currency"]
     lines = [
-        f"# Drafted from {len(sample):,} loans. Read it all, and settle each CHECK. Then: notepick "
-        f"platforms add FILE",
+        f"# Drafted from {len(sample):,} loans. Settle each CHECK, then run: notepick platforms add FILE",
         _line("name", name),
-        _line("currency", currency, "" if _currency(columns) else "CHECK: the tape does not say"),
-        _line(
-            "note",
-            25 if currency == "USD" else 10,
-            "CHECK: the smallest purchase and its step; or whole_loans = true",
-        ),
-        _line(
-            "fee", {"of_payment": 0.01}, "CHECK: a share of each payment; of_balance is yearly; {} is no fee"
-        ),
-        _repayment(columns, screen),
-        _line("buyback", False, "CHECK: loans with a buyback guarantee cannot be modelled"),
+        _line("currency", currency, doubt),
+        _line("note", 25 if currency == "USD" else 10, _ASK_NOTE),
+        _line("fee", {"of_payment": 0.01}, _ASK_FEE),
+        *([] if "repayment" in roles else [_repayment(columns, screen)]),
+        *([] if "buyback" in roles else [_buyback(roles.get("status"))]),
+        *([_line("default_days", 121, _ASK_DAYS)] if roles.keys() & {"default_date", "days_late"} else []),
         *(
             _line(key, value)
             for key in ("decimal_mark", "day_first")
@@ -73,12 +72,27 @@ def draft_definition(tape: Tape, name: str) -> str:
     ]
     for role in Roles.model_fields:
         if role in roles:
-            remark = "" if guesses[role].by_name else "CHECK: guessed from its values alone"
-            lines.append(_line(role, _role(role, roles), remark))
-        elif role in _NEEDED:
+            lines.append(_line(role, _role(role, roles), _doubt(role, guesses[role])))
+        elif role in _NEEDED and not (role == "status" and _needs_no_status(roles)):
             lines.append(f'# {role} = ""  # CHECK: not found: {_NEEDED[role]}')
     lines += [*_statuses(roles.get("status")), *_features(columns, roles, screen)]
     return "\n".join(lines) + "\n"
+
+
+def _needs_no_status(roles: Mapping[str, Profile]) -> bool:
+    return bool(roles.keys() & {"default_date", "days_late"} and roles.keys() & {"closed", "outstanding"})
+
+
+def _doubt(role: str, guess: Guess) -> str:
+    """Say what to check about a role's column, if anything."""
+    column = guess.column
+    if role == "rate" and column.named(r"\b(apr|aer|effective|effektiv\w*|flat|month\w*)\b"):
+        return "CHECK: it must be the nominal yearly rate on the balance, without fees"
+    if role == "term" and term_unit(column) != "months":
+        return "CHECK: the unit, and that instalments are monthly"
+    if role in ("repayment", "buyback", "currency"):
+        return f"CHECK: it has {', '.join(column.labels[:6])}. Loans of another kind are refused"
+    return "" if guess.by_name else "CHECK: guessed from its values alone"
 
 
 def _role(role: str, roles: Mapping[str, Profile]) -> str | dict[str, Any]:
@@ -89,10 +103,10 @@ def _role(role: str, roles: Mapping[str, Profile]) -> str | dict[str, Any]:
         settings["unit"] = "percent" if percent == 1 else "fraction"
         settings |= {"min": 0.1 / percent} if lowest < 1 else {}
         settings |= {"max": 10 * math.ceil(highest / 9) / percent} if highest > 45 else {}
-    elif role == "term":
-        unit = re.search(r"\b(day|week|year)", column.words)
-        if unit or column.values.median() > 120:
-            settings["unit"] = f"{unit[1] if unit else 'day'}s"
+    elif role == "term" and term_unit(column) != "months":
+        settings["unit"] = term_unit(column)
+    elif role == "buyback" and column.kind != "flag":
+        settings["labels"] = [label for label in column.labels if re.match(r"(?i)(no|not|without)\b", label)]
     elif role in ("grade", "sub_grade"):
         settings["order"] = _grade_order(column, roles.get("rate"))
     elif role == "repayment":
@@ -126,16 +140,16 @@ def _grade_order(grade: Profile, rate: Profile | None) -> list[str]:
 def _statuses(status: Profile | None) -> Iterator[str]:
     if status is None:
         return
-    yield from ("", "[statuses]")
+    yield from ("", "[statuses]  # CHECK: guessed from the labels' words")
     for key in Statuses.model_fields:
         labels = [label for label in status.labels if status_of(label) == key]
         if labels or key in ("current", "late", "repaid", "defaulted"):
             yield _line(key, labels)
     if unplaced := [label for label in status.labels if not status_of(label)]:
-        yield _comment(f"CHECK: place these too, or their loans are left out: {_toml(unplaced)}")
+        yield _comment(f"CHECK: place these too: {_toml(unplaced)}")
 
 
-def _features(columns: list[Profile], roles: Mapping[str, Profile], screen: Screen) -> Iterator[str]:
+def _features(columns: list[Profile], roles: Mapping[str, Profile], screen: FeatureScreen) -> Iterator[str]:
     yield from (
         "",
         "[features]  # The allow-list. CHECK: keep only what a listing shows before the loan is funded.",
@@ -156,8 +170,8 @@ def _features(columns: list[Profile], roles: Mapping[str, Profile], screen: Scre
     for column in columns:
         if column.name in taken:
             continue
-        if objection := screen.objection(column):
-            left_out.append(_comment(f"{_toml(column.name)}: {objection}"))
+        if reason := screen.reason_to_omit(column):
+            left_out.append(_comment(f"{_toml(column.name)}: {reason}"))
             continue
         settings = {"kind": "category"} if column.name in categories else feature_settings(column)
         remarks = {
@@ -169,7 +183,7 @@ def _features(columns: list[Profile], roles: Mapping[str, Profile], screen: Scre
         yield from ("", "# Left out:", *left_out)
 
 
-def _repayment(columns: list[Profile], screen: Screen) -> str:
+def _repayment(columns: list[Profile], screen: FeatureScreen) -> str:
     for column in filter(is_instalment, columns):
         if (ratio := screen.instalment_ratio(column)) < 0.8:
             remark = f"CHECK: {_toml(column.name)} is only {ratio:.0%} of an equal monthly instalment"
@@ -177,22 +191,23 @@ def _repayment(columns: list[Profile], screen: Screen) -> str:
     return _line("repayment", "monthly amortising", "CHECK: no other kind can be modelled")
 
 
-def _currency(columns: list[Profile]) -> str | None:
-    for column in columns:
-        if (
-            column.named("currency|w.hrung|devise")
-            and column.labels
-            and re.fullmatch("[A-Z]{3}", column.labels[0])
-        ):
-            return column.labels[0]
-    numbers = [column for column in columns if column.kind == "number"]
-    shown = (
-        code
-        for code, sign in SIGNS.items()
-        for c in numbers
-        if c.share_like(f"[{sign}]|{code}") or sign in c.name or code in c.name
-    )
-    return next(shown, None)
+def _buyback(status: Profile | None) -> str:
+    seen = status is not None and status.share_like(r"buy ?back|bought back|repurchase") > 0
+    return _line("buyback", seen, "CHECK: loans with a buyback guarantee cannot be modelled")
+
+
+def _currency(columns: list[Profile], roles: Mapping[str, Profile], mark: str | None) -> tuple[str, str]:
+    """Guess the currency from its own column, or from the sums' names and cells. Returns it, and a doubt."""
+    if "currency" in roles and re.fullmatch("[A-Z]{3}", commonest := roles["currency"].labels[0]):
+        return commonest, ""
+    text = " ".join(f"{column.name} {column.labels[0]}" for column in columns if column.kind == "number")
+    for sign, currencies in CURRENCIES_BY_SIGN.items():
+        codes = currencies.split()
+        if code := next((code for code in codes if re.search(rf"(?<![A-Z]){code}(?![A-Z])", text)), None):
+            return code, ""
+        if re.search(rf"(?i)(?<![a-z]){sign}(?![a-z])", text):
+            return codes[0], f"CHECK: or {', '.join(codes[1:])}" if codes[1:] else ""
+    return "EUR" if mark == "," else "USD", "CHECK: the tape does not say"
 
 
 def _line(key: str, value: object, remark: str = "") -> str:

@@ -17,12 +17,12 @@ from notepick.ingest.limits import Limits
 from notepick.ingest.parsing import ABSENT, parse_all, parse_cell
 from notepick.ingest.schema import ColumnMapping, Platforms, schema_of
 from notepick.ingest.validation import Cells, clean_texts
-from notepick.platforms.fields import month, name_key
+from notepick.platforms.fields import Field, name_key
 from notepick.platforms.platform import Notation, Platform
 
 _OPTIONS = {"beta", "precision", "model", "explain", "extrapolate"}
 _ERROR_KEYS = ("error_description", "message", "errors", "error")
-_RESPONSE_DATE = month("date", "date of the response")
+_RESPONSE_DATE = Field(name="date", label="date of the response", kind="month", low=12 * 2005, high=12 * 2100)
 _MOST_KEYS = 500
 _NUMBERS = list[list[int | float | None]]
 

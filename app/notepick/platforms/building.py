@@ -86,6 +86,7 @@ def build_platform(definition: Definition, text: str | None, quirks: Quirks) -> 
         assumptions=_recovery_assumption(definition),
         derive=partial(_derive, _transfers(fields), roles["listed"], given["issued"], quirks),
         history_fields=history_fields,
+        status=next((field for field in history_fields if field.name == given.get("status")), None),
         payments=payments,
         order=OrderFormat(**dict(definition.order)) if definition.order else None,
         charge_off_lag=definition.charge_off_lag,
@@ -121,6 +122,8 @@ def _check_outcomes(definition: Definition) -> None:
         )
     if not (roles.status or roles.closed or roles.outstanding):
         raise DefinitionError("Say how a payoff is known: a status, closed or outstanding column.", "columns")
+    if roles.status and not statuses.repaid:
+        raise DefinitionError('List the labels of repaid loans, as in repaid = ["Settled"].', "statuses")
     if not roles.status and statuses.model_fields_set:
         raise DefinitionError("Name the column that holds these, as status under [columns].", "statuses")
 
@@ -210,26 +213,21 @@ def _payments(definition: Definition, status_table: Floats, quirks: Quirks, loan
         paid = paid - recoveries
     paid = np.where(np.isnan(paid), read(roles.principal_paid) + interest, np.maximum(paid, 0))
     days_late, outstanding = np.maximum(read(roles.days_late), 0), np.maximum(read(roles.outstanding), 0)
-    closed, default_date, last_payment = (
-        read(roles.closed),
-        read(roles.default_date),
-        read(roles.last_payment),
-    )
+    closed, default_date, last_payment = map(read, (roles.closed, roles.default_date, roles.last_payment))
 
     standing, typical_days = status_table[np.nan_to_num(read(roles.status), nan=-1).astype(int)].T
     days_late = np.where(np.isnan(days_late), typical_days, days_late)
     if not roles.status:
         # A written-off loan is closed too, and owes nothing; its arrears or payments tell it apart.
         lost = (days_late >= definition.default_days) | (paid < 0.95 * funded)
-        standing = np.where(
-            ~np.isnan(closed) | (outstanding == 0), np.where(lost, CHARGED_OFF, PAID), float(CURRENT)
-        )
+        ended = ~np.isnan(closed) | (outstanding == 0)
+        standing = np.where(ended, np.where(lost, CHARGED_OFF, PAID), float(CURRENT))
     running = np.isin(standing, (CURRENT, LATE))
+    closed = np.where(running, np.nan, closed)  # some tapes give a running loan its maturity date
     standing[running & (days_late > GRACE_DAYS)] = LATE
+    standing[running & (days_late >= definition.default_days)] = CHARGED_OFF
     # A default stays one even if the loan was repaid in the end: what came after it is a recovery.
-    standing[
-        (running & (days_late >= definition.default_days)) | (~np.isnan(default_date) & (standing <= PAID))
-    ] = CHARGED_OFF
+    standing[~np.isnan(default_date) & (standing <= PAID)] = CHARGED_OFF
 
     lag = definition.charge_off_lag
     before_default = np.fmin(last_payment, np.where(np.isnan(default_date), closed, default_date) - lag)

@@ -8,7 +8,7 @@ from notepick.loans.columns import NEVER
 from notepick.platforms.definition import ColumnSettings, Definition, DefinitionError, RoleColumn
 from notepick.platforms.fields import FLAG_SYNONYMS, Field, label_key, normalise
 from notepick.platforms.platform import STANDINGS
-from notepick.platforms.protected import protected_trait
+from notepick.platforms.protected import is_postcode, protected_trait
 
 _TABLES = ("features", "bureau", "filters", "inputs", "outcomes")
 _GRADE = {"kind": "rank", "risk": "rises"}
@@ -30,6 +30,7 @@ _ROLES: dict[str, tuple[str, dict[str, Any]]] = {
     "platform_return": ("filters", {"label": "platform's record of returns"}),
     "repayment": ("inputs", {"label": "repayment type", "kind": "category"}),
     "buyback": ("inputs", {"label": "buyback guarantee", "kind": "flag", "empty": 0}),
+    "currency": ("inputs", {"label": "currency", "kind": "category"}),
     "status": ("outcomes", {"label": "status", "kind": "category"}),
     "default_date": ("outcomes", {"label": "date of default", "kind": "date"}),
     "days_late": ("outcomes", {"label": "days past due", "min": -1000, "max": 100_000}),
@@ -51,9 +52,11 @@ _RATE_RANGES: dict[str, dict[str, Any]] = {
     "percent": {"min": 1, "max": 50},
     "fraction": {"min": 0.01, "max": 0.5},
 }
+_MONTHS_IN: dict[str | None, float] = {"years": 12, "days": 12 / 365.25}
 _REFUSALS = {
     "repayment": "is not repayment in equal monthly instalments, the only kind that Notepick models",
     "buyback": "marks a buyback guarantee, whose risk Notepick does not model",
+    "currency": "is not the platform's. Give each currency a definition of its own",
 }
 
 
@@ -104,7 +107,13 @@ def _with_role(
         )
     if own and table in ("features", "filters") and own.table in ("inputs", "outcomes"):
         raise own.error(f"It is the {defaults['label']}, so it belongs in [features] or [filters].")
-    if role == "rate":
+    if own and role in ("issued", "listed", *_REFUSALS) and own.table in ("features", "bureau"):
+        raise own.error(f"It is the {defaults['label']}, which cannot be a feature. Remove it here.")
+    if role not in ("purpose", "home") and given.get("kind") not in (None, defaults.get("kind", "number")):
+        raise DefinitionError(f"Its kind is always {defaults.get('kind', 'number')}.", "columns", role)
+    if role == "currency":
+        defaults = defaults | {"labels": (definition.currency,)}
+    elif role == "rate":
         if given.get("unit") not in _RATE_RANGES:
             raise DefinitionError(
                 f'Give the yearly rate\'s unit: {{ column = "{name}", unit = "percent" }} where 12.5 is '
@@ -114,9 +123,9 @@ def _with_role(
         defaults = defaults | _RATE_RANGES[given["unit"]]
     elif role == "platform_return":
         defaults = defaults | {"unit": definition.columns.rate.unit}
-    elif role == "term" and given.get("unit") == "years":
-        given |= {"unit": "months", "format": "term_in_years"}
-        given |= {end: 12 * given[end] for end in ("min", "max") if end in given}
+    elif role == "term" and (unit := given.get("unit")) in _MONTHS_IN:
+        given |= {"unit": "months", "format": f"term_in_{unit}"}
+        given |= {end: round(_MONTHS_IN[unit] * given[end]) for end in ("min", "max") if end in given}
     elif (role == "grade" and definition.columns.sub_grade) or (
         role == "issued" and not definition.columns.listed
     ):
@@ -125,7 +134,7 @@ def _with_role(
     if role == "term" and (
         settings.unit != "months" or not 1 <= (settings.min or 0) <= (settings.max or 0) <= 120
     ):
-        raise DefinitionError("Terms must be in months or years, from 1 to 120 months.", "columns", role)
+        raise DefinitionError("Terms must be from 1 to 120 months long.", "columns", role)
     if role == "repayment" and not settings.labels:
         raise DefinitionError(
             'List the labels that mean equal monthly instalments, as in labels = ["Annuity"].',
@@ -149,6 +158,10 @@ def fields_of(column: Declared, definition: Definition) -> list[Field]:
     kind = settings.kind or ("rank" if settings.order else "category" if settings.labels else "number")
     if is_feature and (trait := protected_trait(column.name)):
         raise column.error(f"It reveals a borrower's {trait}, which no model may use. Remove it.")
+    if settings.unit == "days":
+        raise column.error("Only the term can be in days. Leave this column's unit out.")
+    if is_feature and is_postcode(column.name):
+        raise column.error("A place this exact can stand for race, so no model may use it. Use [filters].")
     choices, synonyms = _labels(column, kind, definition)
     if kind == "category" and not choices:
         return []

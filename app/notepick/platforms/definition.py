@@ -1,4 +1,4 @@
-"""The keys of a platform's TOML definition, and what each may hold. docs/platforms.md describes them."""
+"""The keys of a platform's TOML definition, and what each may hold. docs/definitions.md describes them."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -28,7 +28,7 @@ class ColumnSettings(Table):
 
     label: Name | None = None
     kind: Literal["number", "category", "rank", "flag", "date", "text"] | None = None
-    unit: Literal["money", "percent", "fraction", "count", "months", "years", "points"] | None = None
+    unit: Literal["money", "percent", "fraction", "count", "days", "months", "years", "points"] | None = None
     min: float | None = None
     max: float | None = None
     order: Labels = ()  # of a rank; a grade's runs from the safest to the riskiest
@@ -76,7 +76,7 @@ class RoleColumn(ColumnSettings):
 class Roles(Table):
     """The `[columns]` table."""
 
-    id: Names = ("id",)
+    id: Annotated[Names, Field(min_length=1)] = ("id",)
     amount: RoleColumn
     term: RoleColumn
     rate: RoleColumn
@@ -93,6 +93,7 @@ class Roles(Table):
     platform_return: RoleColumn | None = None
     repayment: RoleColumn | None = None
     buyback: RoleColumn | None = None
+    currency: RoleColumn | None = None
 
     status: RoleColumn | None = None
     default_date: RoleColumn | None = None
@@ -126,9 +127,8 @@ class Statuses(Table):
 class Fees(Table):
     of_payment: Share = 0
     of_balance: Share = 0  # yearly
-    capped_months: Annotated[int, Field(ge=0, le=120)] = (
-        0  # until then, a payoff is charged as one instalment
-    )
+    # Until this age, a payoff is charged as one instalment.
+    capped_months: Annotated[int, Field(ge=0, le=120)] = 0
 
 
 class Order(Table):
@@ -206,7 +206,7 @@ class Definition(Table):
     name: Annotated[str, Field(pattern=NAME)]
     title: Name | None = None
     currency: Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
-    note: Annotated[float, Field(ge=0.01, le=100_000_000)] | None = None
+    note: Annotated[float, Field(ge=0.01, le=100_000_000, strict=True)] | None = None
     whole_loans: bool = False
     max_loan_share: Annotated[float, Field(gt=0, le=1)] = 1
     fee: Fees

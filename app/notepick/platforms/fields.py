@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from notepick.loans.columns import Column
 
@@ -17,7 +17,8 @@ Format = Literal[
 
 FLAG_SYNONYMS: dict[str, str | None] = {
     **dict.fromkeys(("false", "f", "n", "0", "falso", "falsch", "faux", "nein", "non"), "no"),
-    **dict.fromkeys(("true", "t", "y", "1", "verdadero", "wahr", "vrai", "ja", "oui"), "yes"),
+    **dict.fromkeys(("nej", "nei", "ei", "nee", "nie"), "no"),
+    **dict.fromkeys(("true", "t", "y", "1", "verdadero", "wahr", "vrai", "ja", "oui", "kyllä", "tak"), "yes"),
 }
 
 
@@ -83,20 +84,3 @@ class Field(Column):
 
 def id_field(names: tuple[str, ...]) -> Field:
     return Field(name=names[0], label="id", kind="text", aliases=names[1:])
-
-
-def month(name: str, label: str, api: str = "", *aliases: str, **more: Any) -> Field:
-    """A date, of which the month is kept."""
-    span: dict[str, Any] = {"low": 2005 * 12, "high": 2100 * 12, "kept": False, **more}
-    return Field(name=name, label=label, api=api, aliases=aliases, kind="month", **span)
-
-
-def flag(name: str, label: str, **more: Any) -> Field:
-    """No or yes, held as 0 or 1."""
-    synonyms = FLAG_SYNONYMS | more.pop("synonyms", {})
-    return Field(name=name, label=label, kind="category", choices=("no", "yes"), synonyms=synonyms, **more)
-
-
-def total(name: str, label: str, *aliases: str, **more: Any) -> Field:
-    """A sum of money that only serves to derive something else."""
-    return Field(name=name, label=label, aliases=aliases, unit="money", kept=False, **more)

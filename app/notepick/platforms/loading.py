@@ -19,21 +19,12 @@ from notepick.platforms.platform import Platform
 
 MAX_CHARACTERS, MAX_LINES = 200_000, 2000
 _LABELS_HEADER = "[learnt_labels]  # written by training; an unlisted label is read as unknown"
+_TOP_KEYS = {"note", "whole_loans", "max_loan_share", "fee", "default_days", "decimal_mark", "day_first"}
 _ADVICE = {
     "name": "Use up to 40 lower-case letters, digits, - and _, starting with a letter.",
     "currency": 'Use its three-letter code in capitals, such as "EUR".',
     "fee": "Write the service fee as a fraction: fee = { of_payment = 0.01 } is 1% of each payment, "
     "fee = { of_balance = 0.01 } is 1% a year of the principal owed, and fee = {} is none.",
-}
-_TOP_KEYS = {
-    "currency",
-    "note",
-    "whole_loans",
-    "max_loan_share",
-    "fee",
-    "default_days",
-    "decimal_mark",
-    "day_first",
 }
 
 Path = tuple[str | int, ...]
@@ -95,13 +86,10 @@ def refusal(text: str, problems: list[tuple[Path, str]]) -> InputError:
     for path, message in problems:
         # The statement that shares most of the path; for a missing key, that is its table's header.
         inside = [(len(keys), -first) for keys, first, _ in statements if keys == path[: len(keys)]]
-        line, key = (
-            -max(inside, default=(0, -1))[1],
-            ".".join(str(part) for part in path if isinstance(part, str)),
-        )
-        sentences.setdefault(
-            (line, path[:3]), f"Line {line}, {key}: {message}" if inside else f"{key}: {message}"
-        )
+        line = -max(inside, default=(0, -1))[1]
+        key = ".".join(part for part in path if isinstance(part, str))
+        where = f"Line {line}, {key}" if inside else key
+        sentences.setdefault((line, path[:3]), f"{where}: {message}")
     ordered = [sentences[place] for place in sorted(sentences, key=lambda place: place[0])]
     return InputError("\n".join(ordered[:10]), code="invalid_definition")
 
@@ -142,7 +130,9 @@ def _describe(problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         return str(problem["msg"]).removeprefix("Value error, ")
     if path[-2:] == ("term", "unit"):
-        return "Terms must be in months or years. Loans repaid by the day or week cannot be modelled."
+        return "Terms must be in months, years or days. Loans repaid by the day or week cannot be modelled."
+    if path[-2:] == ("rate", "unit"):
+        return 'It should be "percent" where 12.5 is 12.5%, or "fraction" where 0.125 is.'
     if problem["type"] in ("model_type", "dict_type"):
         return advice or 'It should be a table, such as { kind = "number" }.'
     return advice or f"{problem['msg'].replace('Input', 'It', 1)}, not {problem['input']!r:.60}."

@@ -130,12 +130,11 @@ class Platform:
     # By grade, a yearly rate (as a fraction) well above any that the platform has charged for it.
     rate_ceilings: Mapping[str, float] = dataclasses.field(default_factory=dict)
     note_markers: tuple[str, ...] = ()  # names that only a file of owned notes has
-    issued_if: tuple[
-        str, ...
-    ] = ()  # the history fields that show a row to be an issued loan, the status first
+    issued_if: tuple[str, ...] = ()  # the history fields that show a row to be an issued loan
     # By history field, what `payments` assumes in a file that lacks it.
     assumptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     history_fields: Sequence[Field]  # outcomes, which listings ignore
+    status: Field | None = None  # one of them
     payments: Callable[[Columns], Payments]
     fingerprint: tuple[str, ...] = ()  # with amount, term and rate, they tell loans apart without ids
     join_keys: Sequence[tuple[str, str]] = ()  # (a listing's column, an outcome's), for files without ids

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from notepick.bundle.parts import Bundle
 from notepick.ingest import read_history
+from notepick.ingest.consistency import check_payments, check_statuses, note_empty_features
 from notepick.ingest.tapes import common_labels
 from notepick.loans.columns import Layout
 from notepick.loans.history import History
 from notepick.loans.months import parse_month
-from notepick.platforms import Platform, added_platform
+from notepick.platforms import Platform, added_platform, platform_of
 from notepick.platforms.columns import open_categories
 from notepick.platforms.loading import read_definition, with_labels
 from notepick.progress import Progress
@@ -33,14 +34,20 @@ def read_files(
     platforms: Mapping[str, Platform],
     outcomes: Sequence[Path] | None = None,
 ) -> History:
-    """Read histories. A category whose definition lists no labels takes those that the files have."""
+    """Read histories. An added platform's are checked against its definition, and give it their labels."""
     month = None if as_of is None else parse_month(as_of)
     history = read_history(paths, platform, month, progress, platforms, outcomes or ())
-    if (text := history.loans.layout.definition) and (columns := open_categories(read_definition(text))):
-        completed = with_labels(text, common_labels(paths, columns))
-        if completed != text:
-            return read_history(paths, added_platform(completed), month, progress, platforms, outcomes or ())
-    return history
+    if not (text := history.loans.layout.definition):
+        return history
+    status = platform_of(history.loans.layout).status
+    columns = open_categories(read_definition(text)) | ({status.name: (*status.names,)} if status else {})
+    labels = common_labels([*paths, *(outcomes or ())], columns)
+    if status:
+        check_statuses(labels.pop(status.name, ()), status)
+    check_payments(history)
+    if (completed := with_labels(text, labels)) != text:
+        history = read_history(paths, added_platform(completed), month, progress, platforms, outcomes or ())
+    return note_empty_features(history)
 
 
 def train_with_holdout(
