@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 
-from notepick.ingest import read_listings
+from notepick.ingest import read_listings, stream_listings
 from tests import madeup
 from tests.ingest.saving import FORMATS, read
 
@@ -114,3 +114,16 @@ def test_a_column_that_is_no_field_can_be_asked_for(form):
     rows = [LOAN | {"id": id_, "expDefaultRate": 1.5, "fundedAmount": 25} for id_ in (1, 2)]
     texts = read_listings(FORMATS[form](rows), extra=["exp_default_rate", "term", "absent"]).loans.texts
     assert {name: cells for name, cells in texts.items() if any(cells)} == {"exp_default_rate": ["1.5"] * 2}
+
+
+def test_a_streamed_file_marks_the_same_repeats_as_a_whole_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("notepick.ingest.delimited.BLOCK_BYTES", 256)
+    rows = [LOAN | {"id": id_} for id_ in [*range(1, 60), 1, 2, 2, None, None, 3, 59]]
+    rows[2]["term"] = "junk"  # a row with an error is no first copy
+    (path := tmp_path / "listings.csv").write_bytes(madeup.to_csv(rows))
+    chunks = list(stream_listings(path))
+    streamed = [reasons(chunk).get(row) for chunk in chunks for row in range(len(chunk.ids))]
+    assert len(chunks) > 3
+    expected = dict.fromkeys([59, 60, 61, 65], "repeated_listing")
+    assert {row: code for row, code in enumerate(streamed) if code} == expected
+    assert reasons(read_listings(path.read_bytes())) == expected

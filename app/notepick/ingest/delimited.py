@@ -10,7 +10,6 @@ from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
@@ -24,6 +23,7 @@ from notepick.ingest.tables import (
     filled_width,
     find_header,
     is_remark,
+    text_batch,
     wanted_columns,
 )
 
@@ -31,6 +31,7 @@ BLOCK_BYTES = 4 * 2**20
 """Read at a time; also the longest row."""
 
 _HEAD_CHARS = 100_000  # under the csv module's limit on one cell
+_PIECE_BYTES = 2**15
 _LEADING_CELLS = 2  # kept of a broken row: the platforms put the id among them, before any free text
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _NUMBER = re.compile(r" *[0-9][0-9.,]*%?")
@@ -62,7 +63,10 @@ class _Utf8(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        return self._decoder.decode(self._file.read(size)).encode()
+        block = self._file.read(size)
+        # In pieces, since one accent makes Python decode all that is around it the slow way.
+        pieces = (block[start : start + _PIECE_BYTES] for start in range(0, len(block), _PIECE_BYTES))
+        return b"".join(self._decoder.decode(piece).encode() for piece in pieces)
 
 
 def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table]:
@@ -80,10 +84,10 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
         misfits.append((row.number - dialect.header_lines - misfit_count, _examine(row.text, dialect)))
         return "skip" if misfit_count <= limits.rows + HEADER_WITHIN else "error"
 
-    def with_misfits(frame: pd.DataFrame) -> Table:
+    def with_misfits(batch: pa.RecordBatch) -> Table:
         """Put the rows that were set aside back where they stood."""
         before, lines = [], []
-        while misfits and misfits[0][0] <= good_rows + len(frame):
+        while misfits and misfits[0][0] <= good_rows + len(batch):
             good_before, found = misfits.popleft()
             before += [good_before - good_rows] * len(found)
             lines += found
@@ -91,10 +95,10 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
             cells = [
                 [line.cells[c] if c < len(line.cells) else None for c in map(int, names)] for line in lines
             ]
-            order = np.insert(np.arange(len(frame)), before, len(frame) + np.arange(len(lines)))
-            frame = pd.concat([frame, pd.DataFrame(cells, columns=list(names), dtype="str")]).iloc[order]
+            order = np.insert(np.arange(len(batch)), before, len(batch) + np.arange(len(lines)))
+            batch = pa.concat_batches([batch, text_batch(cells, list(names))]).take(order)
         broken = {before[n] + n: line.fault for n, line in enumerate(lines) if line.fault}
-        return Table(tuple(dialect.header), frame.set_axis(list(names.values()), axis=1), broken)
+        return Table(tuple(dialect.header), batch.rename_columns(list(names.values())), broken)
 
     try:
         for batch in open_csv(
@@ -109,14 +113,14 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
             ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
             ConvertOptions(
                 include_columns=list(names),
-                column_types=dict.fromkeys(names, pa.large_string()),
+                column_types=dict.fromkeys(names, pa.string()),
                 null_values=_NULLS,
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         ):
             _check_quotes(batch, dialect, good_rows)
-            yield with_misfits(batch.to_pandas(use_threads=False))
+            yield with_misfits(batch)
             good_rows += len(batch)
     except pa.ArrowInvalid as error:
         limits.check_rows(misfit_count)
@@ -126,7 +130,7 @@ def read_delimited(text: TextIO, known: Known, limits: Limits) -> Iterator[Table
             )
             raise InputError(message, "open_quote") from error
     if misfits or not good_rows:
-        yield with_misfits(pd.DataFrame(columns=list(names), dtype="str"))
+        yield with_misfits(text_batch([], list(names)))
 
 
 def _dialect(head: str, delimiter: str, known: Known) -> _Dialect:
@@ -190,17 +194,17 @@ def _examine(text: str, dialect: _Dialect) -> list[_Line]:
     return [_Line(cells[:-1][:_LEADING_CELLS], Message("broken_row", message))]
 
 
-def _check_quotes(batch: Any, dialect: _Dialect, rows_before: int) -> None:
+def _check_quotes(batch: pa.RecordBatch, dialect: _Dialect, rows_before: int) -> None:
     """Refuse a cell that holds other rows. An open quote in the last column leaves its row's width right."""
-    for name, column in zip(batch.column_names, batch.columns, strict=True):
-        if int(name) not in dialect.numeric and _longest(column) > dialect.width:
-            for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
-                if _holds_rows(column[row].as_py(), dialect):
-                    message = (
-                        f"A quote is left open in row {rows_before + row + 1:,}, and hides the rows after it."
-                    )
-                    raise InputError(f"{message} Close it, or take it out.", "open_quote")
-
-
-def _longest(column: Any) -> int:
-    return int(pc.max(pc.binary_length(column)).as_py() or 0)
+    worded = batch.select([name for name in batch.column_names if int(name) not in dialect.numeric])
+    if not (len(batch) and worded.num_columns):
+        return
+    lengths = pc.binary_length(pa.chunked_array(worded.columns))
+    long_cells = pc.indices_nonzero(pc.greater(lengths, dialect.width)).to_numpy()
+    for column in worded.select(np.unique(long_cells // len(batch)).tolist()).columns:
+        for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
+            if _holds_rows(column[row].as_py(), dialect):
+                message = (
+                    f"A quote is left open in row {rows_before + row + 1:,}, and hides the rows after it."
+                )
+                raise InputError(f"{message} Close it, or take it out.", "open_quote")

@@ -64,16 +64,25 @@ def read_parts(
                     "The archive holds archives within archives. Unpack it first.", "unusable_archive"
                 )
             with _only_member(stream) if head.startswith(b"PK") else gzip.open(stream) as unpacked:
-                if limits is not UNLIMITED:
-                    limits.check_unpacked(unpacked.seek(limits.unpacked_bytes + 1))
-                    unpacked.seek(0)
-                yield from read_parts(cast(IO[bytes], unpacked), known, platforms, limits, archives - 1)
+                content = cast(IO[bytes], unpacked)
+                content = content if limits is UNLIMITED else _within_limit(content, limits)
+                yield from read_parts(content, known, platforms, limits, archives - 1)
         elif other := [kind for start, kind in _OTHER_FILES.items() if head.startswith(start)]:
             raise _not_a_table(other[0])
         else:
             yield from _read_text(stream, head, known, platforms, limits)
     except _DAMAGE as error:
         raise InputError("This file is damaged or cut off. Download it again.", "file_cut_off") from error
+
+
+def _within_limit(unpacked: IO[bytes], limits: Limits) -> IO[bytes]:
+    """Check what an archive unpacks to. What a plain body could hold is kept, and not unpacked twice."""
+    most_kept = min(limits.body_bytes, limits.unpacked_bytes)
+    if len(start := unpacked.read(most_kept + 1)) <= most_kept:
+        return io.BytesIO(start)
+    limits.check_unpacked(unpacked.seek(limits.unpacked_bytes + 1))
+    unpacked.seek(0)
+    return unpacked
 
 
 def _not_a_table(kind: str) -> InputError:

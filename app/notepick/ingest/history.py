@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, takewhile
+from itertools import chain, compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from notepick.progress import Progress
 from notepick.schemas.score import RowError
 from notepick.schemas.validation import Source
 
-_LARGE_CHUNK = 100_000  # loans
+_LARGE_CHUNK = 2**25  # bytes
 _REPEATED = "the same loan as another row"
 _UNFAIR = "term not ended, in a file of finished loans only"
 _TOO_NEW = "issued after the status month"
@@ -59,8 +59,10 @@ class _File:
         self.chunks.append(loans if usable.all() else loans.take(usable))
         self.payments.append(Payments(*(column[usable] for column in payments)))
         # Only a large array goes back to the operating system when it is freed.
-        small = list(takewhile(lambda chunk: len(chunk) < _LARGE_CHUNK, reversed(self.chunks)))[::-1]
-        if sum(map(len, small)) >= _LARGE_CHUNK:
+        small = list(takewhile(lambda chunk: chunk.numbers.nbytes < _LARGE_CHUNK, reversed(self.chunks)))[
+            ::-1
+        ]
+        if sum(chunk.numbers.nbytes for chunk in small) >= _LARGE_CHUNK:
             self.chunks[-len(small) :] = [Loans.joined(small)]
             self.payments[-len(small) :] = [Payments(*np.hstack(self.payments[-len(small) :]))]
 
@@ -97,10 +99,15 @@ def read_history(
     if not isinstance(platform, Platform) or not files:
         raise InputError("Give at least one history file.", "no_history")
 
-    tables = [_tabulate(file, platform, as_of).assign(file=index) for index, file in enumerate(files)]
+    # Only a loan without an id has to be recognised in another file by its facts.
+    unnamed = len(files) > 1 and any(None in chunk.ids for file in files for chunk in file.chunks)
+    facts = (*platform.required, *platform.fingerprint) if unnamed else ()
+    tables = [_tabulate(file, platform, as_of, facts).assign(file=index) for index, file in enumerate(files)]
     table = pd.concat(tables, ignore_index=True)
     del tables
-    table.loc[duplicates(table[table.reason.isna()]), "reason"] = _REPEATED
+    compared = table.filter(regex="^(id|file|row_hash|issued|as_of|status|filled)$|^fact_")
+    table.loc[duplicates(compared[table.reason.isna()]), "reason"] = _REPEATED
+    del compared
     _check_outcomes(table.loc[table.reason != _REPEATED, ["file", "status", "rate", "term"]], files)
     kept = table.reason.isna().to_numpy()
     for (index, reason), count in table.loc[~kept, ["file", "reason"]].value_counts().items():
@@ -112,9 +119,8 @@ def read_history(
         Source(name=f.name, as_of=month_name(f.as_of), used=count, left_out=dict(+f.left_out), notes=f.notes)
         for f, count in zip(files, used, strict=True)
     ]
-    columns = {
-        name: table[name].to_numpy()[kept] for name in ("issued", "as_of", "days_late", *Outcomes._fields)
-    }
+    names = ("issued", "as_of", "days_late", *Outcomes._fields)
+    columns = {name: table.pop(name).to_numpy()[kept] for name in names}
     del table
     loans = _gather(files, kept)
     loans[platform.roles["listed"]][:] = columns["issued"]
@@ -137,7 +143,7 @@ def _read_file(
     return platform, file
 
 
-def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFrame:
+def _tabulate(file: _File, platform: Platform, stated: int | None, facts: Sequence[str]) -> pd.DataFrame:
     """Tabulate each loan's outcome, what tells it from others, and any `reason` for leaving it out."""
 
     def joined(columns: Iterable[Any]) -> Any:
@@ -152,7 +158,7 @@ def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFra
     marks_late_loans = np.any((payments.days_late > 0) & (payments.standing < PAID))
     table = pd.DataFrame(
         {
-            "id": pd.array([id_ for chunk in chunks for id_ in chunk.ids], "str"),
+            "id": pd.array(list(chain.from_iterable(c.ids for c in chunks)), "str"),
             "rate": rate,
             "term": term,
             "issued": payments.issued.astype(int),
@@ -163,9 +169,7 @@ def _tabulate(file: _File, platform: Platform, stated: int | None) -> pd.DataFra
             + 500 * sum(map(np.isfinite, payments)),
             "row_hash": _row_hashes(file),
             **date_outcomes(payments, rate, term, file.as_of)._asdict(),
-            **{
-                f"fact_{n}": joined(c[n] for c in chunks) for n in (*platform.required, *platform.fingerprint)
-            },
+            **{f"fact_{name}": joined(c[name] for c in chunks) for name in facts},
         },
         copy=False,
     )
@@ -233,14 +237,16 @@ def _gather(files: list[_File], kept: Bools) -> Loans:
     """Join the kept loans. Each chunk is freed once copied, so that millions are never held twice."""
     chunks = [chunk for file in files for chunk in file.chunks]
     layout, keep = chunks[0].layout, kept.tolist()
-    ids = list(compress((id_ for chunk in chunks for id_ in chunk.ids), keep))
+    ids = list(compress(chain.from_iterable(c.ids for c in chunks), keep))
     texts = {
-        name: list(compress((cell for c in chunks for cell in c.texts.get(name) or [None] * len(c)), keep))
+        name: list(compress(chain.from_iterable(c.texts.get(name) or [None] * len(c) for c in chunks), keep))
         for name in sorted({name for chunk in chunks for name in chunk.texts})
     }
     numbers, unread, unwritten = np.empty((len(ids), len(layout.index))), kept, len(ids)
     for chunk in reversed(chunks):
         unread, wanted = np.split(unread, [len(unread) - len(chunk)])
-        numbers[unwritten - wanted.sum() : unwritten] = chunk.numbers[wanted]
-        unwritten, chunk.numbers = unwritten - wanted.sum(), numbers[:0]
+        rows = np.flatnonzero(wanted)
+        # In its default mode, `take` would write to a buffer first.
+        chunk.numbers.take(rows, axis=0, out=numbers[unwritten - len(rows) : unwritten], mode="clip")
+        unwritten, chunk.numbers = unwritten - len(rows), numbers[:0]
     return Loans(layout, ids, numbers, texts)

@@ -33,7 +33,7 @@ def read_listings(
 
     An `extra` column that is no column of the layout goes into `loans.texts`, if any row has it.
     """
-    return _listings(read_all(source, "listings", platform, limits, platforms, extra), rows_before=0)
+    return _listings(read_all(source, "listings", platform, limits, platforms, extra), 0, {})
 
 
 def stream_listings(
@@ -41,8 +41,9 @@ def stream_listings(
 ) -> Iterator[Listings]:
     """Read a file of any size, some thousand rows at a time. Row numbers that serve as ids run on."""
     rows_before = 0
+    earlier_ids: dict[str | None, None] = {}  # not a set, which the garbage collector would keep walking
     for rows in stream_rows(path, "listings", platform, platforms):
-        yield _listings(rows, rows_before)
+        yield _listings(rows, rows_before, earlier_ids)
         rows_before += len(rows.ids)
 
 
@@ -99,9 +100,9 @@ def _labels(ids: Sequence[str | None], rows_before: int) -> list[str]:
     return [id_ or str(number) for number, id_ in enumerate(ids, rows_before + 1)]
 
 
-def _listings(rows: Rows, rows_before: int) -> Listings:
+def _listings(rows: Rows, rows_before: int, earlier_ids: dict[str | None, None]) -> Listings:
     reasons = unbuyable(rows)
-    mark_repeats(rows, reasons)
+    mark_repeats(rows, reasons, earlier_ids)
     loans = rows.loans()
     if rows.errors:
         loans = loans.take(np.delete(np.arange(len(loans)), list(rows.errors)))

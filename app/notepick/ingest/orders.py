@@ -1,6 +1,7 @@
 """Which valid listings no order may hold, and why."""
 
 from collections import defaultdict
+from itertools import filterfalse
 
 import numpy as np
 
@@ -54,26 +55,34 @@ def _implausible_rates(rows: Rows) -> dict[int, Message]:
     }
 
 
-def mark_repeats(rows: Rows, reasons: dict[int, Message]) -> None:
-    """Leave only a listing's first row buyable, and only as far as every one of its rows allows."""
-    distinct = set(rows.ids)
-    if len(distinct - {None}) + (rows.ids.count(None) if None in distinct else 0) == len(rows.ids):
+def mark_repeats(rows: Rows, reasons: dict[int, Message], earlier: dict[str | None, None]) -> None:
+    """Leave only a listing's first row buyable, and only as far as every one of these rows allows.
+
+    `earlier` holds the ids of the file's valid rows before these, and gains theirs.
+    """
+    ids = (
+        [None if row in rows.errors else id_ for row, id_ in enumerate(rows.ids)] if rows.errors else rows.ids
+    )
+    fresh = dict.fromkeys(filterfalse(earlier.__contains__, ids))
+    fresh.pop(None, None)
+    earlier.update(fresh)
+    if len(fresh) + ids.count(None) == len(ids):
         return
     rows_of = defaultdict(list)
-    for row, id_ in enumerate(rows.ids):
-        if id_ is not None and row not in rows.errors:
+    for row, id_ in enumerate(ids):
+        if id_ is not None:
             rows_of[id_].append(row)
-    repeated = [copies for copies in rows_of.values() if len(copies) > 1]
-    for copies in repeated:
+    repeats = []
+    for id_, copies in rows_of.items():
         first, *later = copies
-        if reason := next((reasons[row] for row in copies if row in reasons), None):
+        repeats += later if id_ in fresh else copies
+        if later and (reason := next((reasons[row] for row in copies if row in reasons), None)):
             reasons[first] = reason
-        if available := rows.platform.roles.get("available"):
+        if later and (available := rows.platform.roles.get("available")):
             rows.columns[available][first] = np.fmin.reduce(rows.columns[available][copies])
-        for row in later:
-            reasons[row] = _REPEATED
-            rows.row_warnings.setdefault(row, []).append(_REPEATED)
-    if count := sum(len(copies) - 1 for copies in repeated):
-        rows_are = "1 row repeats" if count == 1 else f"{count:,} rows repeat"
-        warning = f"{rows_are} an earlier listing. Every row is scored, but no listing is bought twice."
-        rows.warnings.append(Message("repeated_listings", warning))
+    for row in repeats:
+        reasons[row] = _REPEATED
+        rows.row_warnings.setdefault(row, []).append(_REPEATED)
+    rows_are = "1 row repeats" if len(repeats) == 1 else f"{len(repeats):,} rows repeat"
+    warning = f"{rows_are} an earlier listing. Every row is scored, but no listing is bought twice."
+    rows.warnings.append(Message("repeated_listings", warning))

@@ -34,6 +34,8 @@ from notepick.progress import Progress
 
 FileOrFrame: TypeAlias = str | Path | pd.DataFrame
 
+_WORTH_A_THREAD_BYTES = 2**20
+
 
 def name_of(source: FileOrFrame) -> str:
     return "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
@@ -53,18 +55,22 @@ def read_all(
     """
     asked = named_platform(platform, platforms)
     platforms = {**platforms, asked.name: asked} if asked else platforms
-    parts: Iterable[Table | Records]
+
+    def validated(parts: Iterable[Table | Records]) -> Rows:
+        return concatenate(list(validate_parts(parts, kind, asked, limits, platforms, extra)))
+
     if isinstance(source, pd.DataFrame):
-        parts = [table_of(source, _known(platforms, extra))._replace(has_remarks=kind != "listings")]
-    else:
-        limits.check_body(len(source))
-        records = decode_body(source, platforms, limits)
-        parts = (
-            [records]
-            if records
-            else read_parts(io.BytesIO(source), _known(platforms, extra), platforms, limits)
+        return validated(
+            [table_of(source, _known(platforms, extra))._replace(has_remarks=kind != "listings")]
         )
-    return concatenate(list(validate_parts(parts, kind, asked, limits, platforms, extra)))
+    limits.check_body(len(source))
+    if records := decode_body(source, platforms, limits):
+        return validated([records])
+    parts = read_parts(io.BytesIO(source), _known(platforms, extra), platforms, limits)
+    if len(source) < _WORTH_A_THREAD_BYTES:
+        return validated(parts)
+    with closing(_prefetched(parts)) as prefetched:
+        return validated(prefetched)
 
 
 def stream_rows(
@@ -120,7 +126,7 @@ def validate_parts(
             cells = parse_records(part, mapping, limits.text_chars)
             month, warnings = part.month, part.warnings
         else:
-            limits.check_rows((line_count := line_count + len(part.frame)) // 2)  # blank ones too
+            limits.check_rows((line_count := line_count + len(part.batch)) // 2)  # blank ones too
             tables = tables or TableParser(part, mapping, limits.text_chars)
             cells, month, warnings = tables.parse(part), math.nan, ()
             limits.check_rows(row_count := row_count + cells.numbers.shape[1])
@@ -134,7 +140,7 @@ def validate_parts(
             field = platform.field(name)  # a month has lost its day
             if columns and (not field or field.kind == "month") and any(texts := cells.text(columns[0])):
                 rows.texts[name] = texts
-        if isinstance(part, Table) and not row_count and kind == "listings" and not len(part.frame):
+        if isinstance(part, Table) and not row_count and kind == "listings" and not len(part.batch):
             rows.warnings.append(Message("header_only", "This file has a header but no listings."))
         yield rows
 
@@ -143,7 +149,7 @@ def _names(part: Table | Records) -> tuple[tuple[str, ...], tuple[str, ...], Pla
     """The names of the columns that were read, those of all, and the platform whose envelope held them."""
     if isinstance(part, Records):
         return part.names, part.names, part.platform
-    return tuple(part.frame.columns), part.header, None
+    return tuple(part.batch.column_names), part.header, None
 
 
 def _known(platforms: Platforms, extra: Sequence[str] = ()) -> Known:

@@ -1,6 +1,5 @@
 """Which platform a file comes from, and which of its fields each column holds."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from notepick.errors import InputError
 from notepick.ingest.parsing import parse_cell, shown
+from notepick.loans.columns import NEVER
 from notepick.memo import Memo
 from notepick.platforms.fields import Field, id_field, name_key, normalise
 from notepick.platforms.platform import Notation, Platform
@@ -42,7 +42,6 @@ class Schema:
         others = [field.name for field in self.fields if field.required]
         # A note needs no status, but one of a kind that cannot be modelled is still refused.
         self.required = [f.name for f in self.fields if f.refusal] if kind == "notes" else [*basics, *others]
-        self.none_on_file = math.nan if platform.none_on_file is None else platform.none_on_file
         outcomes = {field.name: field for field in platform.history_fields if kind == "listings"}
         self.signs_of_issue = [outcomes[name] for name in platform.issued_if if name in outcomes]
         names = [(name, f) for f in reversed(self.declared) if not f.derived_from for name in f.names]
@@ -50,7 +49,7 @@ class Schema:
         self.mappings = Memo(partial(ColumnMapping, self), 512, 20_000)
         self.recognition = Memo(partial(_recognise, self), 512, 20_000)
         self.json_notation = platform.notation._replace(decimal_mark=".")
-        self.json_parsers = self.parsers(self.json_notation)
+        self.json_parsers = parsers_of(self, self.json_notation)
 
     def find(self, name: str) -> Field | None:
         return (
@@ -59,12 +58,14 @@ class Schema:
             or self._by_key.get(name_key(name))
         )
 
-    def parsers(self, notation: Notation) -> dict[str, Callable[[object], float]]:
-        """Make each field's cell parser, which parses a repeated label or date once."""
-        return {f.name: lru_cache(20_000, typed=True)(partial(parse_cell, f, notation)) for f in self.fields}
-
 
 schema_of = lru_cache(64)(Schema)
+
+
+@lru_cache(16)
+def parsers_of(schema: Schema, notation: Notation) -> dict[str, Callable[[object], float]]:
+    """Make each field's cell parser, which parses a repeated label or date once."""
+    return {f.name: lru_cache(20_000, typed=True)(partial(parse_cell, f, notation)) for f in schema.fields}
 
 
 class ColumnMapping:
@@ -88,15 +89,16 @@ class ColumnMapping:
         self.cells_of: dict[str, list[int]] = {}
         for cell, field in enumerate(self.fields):
             self.cells_of.setdefault(field.name, []).append(cell)
-        self.repeated = {name: cells for name, cells in self.cells_of.items() if len(cells) > 1}
+        self.repeated = [np.array(cells) for cells in self.cells_of.values() if len(cells) > 1]
         self.targets = np.array([schema.index[field.name] for field in self.fields], dtype=int)
+        self.lacking = np.setdiff1d(np.arange(len(schema.fields)), self.targets)
         self.required = np.array([schema.index[name] for name in schema.required], dtype=int)
         rules = np.array([(f.low, f.high, f.empty, f.whole, f.codes) for f in self.fields]).reshape(-1, 5, 1)
         self.low, self.high, self.empty = (rules[:, rule].copy() for rule in range(3))
-        self.continuous, self.codes = rules[:, 3] == 0, rules[:, 4] == 1
-        self.tallies = np.array([f.bureau and f.unit in ("count", "money") for f in self.fields], bool)[
-            :, None
-        ]
+        self.whole, self.codes = rules[:, 3] == 1, rules[:, 4, 0] == 1
+        # What a credit report's code for "no such record" means in each cell; NaN where it means nothing.
+        tallies = np.array([f.bureau and f.unit in ("count", "money") for f in self.fields], bool)[:, None]
+        self.no_record = np.where(self.empty == NEVER, NEVER, np.where(tallies, 0, np.nan))
         others = {name_key(name): column for column, name in enumerate(names) if not schema.find(name)}
         signs = ((name_key(name), field) for field in schema.signs_of_issue for name in field.names)
         self.signs_of_issue = [(others[key], field) for key, field in signs if key in others]
@@ -107,6 +109,7 @@ class ColumnMapping:
         companions = [self.cells_of.get(self.fields[cell].companion, [cell])[0] for cell in self.meaningful]
         self.companions = np.array(companions, dtype=int)
         self.unaccompanied = (self.companions == self.meaningful)[:, None]
+        self.meanings, self.meaningful_targets = self.empty[self.meaningful], self.targets[self.meaningful]
 
     def texts(self, read: Callable[[int], list[str | None]]) -> dict[str, list[str | None]]:
         """Read each text field's columns. Of two spellings, the first that has a value counts."""

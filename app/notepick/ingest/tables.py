@@ -1,4 +1,4 @@
-"""DataFrames to cells. A column is cast whole where it can be, or else each distinct cell is parsed."""
+"""Tables to cells. A column is cast whole where it can be, or else each distinct cell is parsed."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from notepick.errors import InputError, Message
 from notepick.ingest.parsing import infer_day_first, infer_decimal_mark, parse_all
-from notepick.ingest.schema import ColumnMapping
+from notepick.ingest.schema import ColumnMapping, parsers_of
 from notepick.ingest.validation import Cells, clean_texts
 from notepick.numeric import Bools, Floats
 from notepick.platforms.fields import Field, normalise
@@ -27,6 +27,7 @@ HEADER_WITHIN = 50
 
 _SURELY_A_HEADER = 8  # known names in a row
 _TELLING_ROWS = {"percent": 500, "fraction": 500, "money": 500, "month": None}  # that show the notation
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _TOTALS = r"(?i)^\s*(grand total|totals?|sum|average):?\s*$"
 
 
@@ -34,7 +35,7 @@ class Table(NamedTuple):
     """Consecutive rows of a file."""
 
     header: tuple[str, ...]  # all of the file's names
-    frame: pd.DataFrame  # the `wanted_columns`; each is text, float64 or whole numbers
+    batch: pa.RecordBatch  # the `wanted_columns`; each is text, float64 or whole numbers
     broken: dict[int, Message]  # the rows that could not be split into cells, and why
     has_remarks: bool = True  # whether blank rows, footers and the like are to be dropped
 
@@ -83,21 +84,33 @@ def table_of(frame: pd.DataFrame, known: Known) -> Table:
     chosen = [frame.iloc[:, column] for column in wanted_columns(list(frame.columns), known)]
     # As text, a float32's 10.65 stays 10.65.
     exact = [c if c.dtype == np.float64 or c.dtype.kind in "iu" else c.astype("str") for c in chosen]
-    return Table(tuple(frame.columns), pd.concat(exact, axis=1), {})
+    batch = pa.record_batch(list(map(_contiguous, exact)), names=[column.name for column in exact])
+    return Table(tuple(frame.columns), batch, {})
+
+
+def text_batch(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pa.RecordBatch:
+    """Turn rows of text, each with a cell for every name, into columns."""
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    return pa.record_batch([pa.array(column, pa.string()) for column in columns], names=list(names))
+
+
+def _contiguous(column: pd.Series) -> pa.Array:
+    array = pa.array(column)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 class TableParser:
     """Parses one file's tables. The first settles how the file writes numbers and dates."""
 
     def __init__(self, first: Table, mapping: ColumnMapping, text_chars: int) -> None:
-        self.mapping, self.notation = mapping, _infer_notation(first.frame, mapping)
-        self.parsers = mapping.schema.parsers(self.notation)
+        self.mapping, self.notation = mapping, _infer_notation(first.batch, mapping)
+        self.parsers = parsers_of(mapping.schema, self.notation)
         self.clean_texts = partial(clean_texts, longest=text_chars)
         self.worded: set[str] = set()  # a cast that fails is slow, so it is not tried again
 
     def parse(self, table: Table) -> Cells:
-        mapping, columns = self.mapping, [column.array for _, column in table.frame.items()]
-        worded, numbers = set(self.worded), np.empty((len(mapping.columns), len(table.frame)))
+        mapping, columns = self.mapping, table.batch.columns
+        worded, numbers = set(self.worded), np.empty((len(mapping.columns), len(table.batch)))
         for cell, (field, column) in enumerate(zip(mapping.fields, mapping.columns, strict=True)):
             numbers[cell] = self._numbers(columns[column], field)
         remarks = _remarks(table, numbers[: mapping.numeric_cells]) & table.has_remarks
@@ -110,17 +123,16 @@ class TableParser:
             return texts
 
         def raw(row: int, column: int) -> object:
-            cell = columns[column][kept[row]]
-            return None if pd.isna(cell) else cell.item() if isinstance(cell, np.generic) else cell
+            return columns[column][kept[row]].as_py()
 
         broken = {row - int(before[row]): cause for row, cause in table.broken.items()}
         return Cells(mapping, self.notation, numbers, text, raw, broken, positional=True)
 
-    def _numbers(self, column: Any, field: Field) -> Floats:
+    def _numbers(self, column: pa.Array, field: Field) -> Floats:
         plain_text = self.notation.decimal_mark == "." and field.name not in self.worded
-        if field.numeric and (plain_text or column.dtype != "str"):
+        if field.numeric and (plain_text or not _is_text(column)):
             try:
-                return np.asarray(pa.array(column).cast(pa.float64(), safe=False))
+                return np.asarray(pc.call_function("cast", [column], _TO_FLOAT))
             except pa.ArrowInvalid:
                 self.worded.add(field.name)
         return _map_distinct(column, partial(parse_all, self.parsers[field.name]), float)
@@ -128,7 +140,7 @@ class TableParser:
 
 def _remarks(table: Table, numbers: Floats) -> Bools:
     """Mark blank rows, footers, dividers, totals, and the header again where files were joined."""
-    first = pa.array(table.frame.iloc[:, 0].astype("str").array).fill_null("")
+    first = table.batch[0].cast(pa.large_string()).fill_null("")
     remarks = np.array(pc.match_substring_regex(first, _TOTALS), dtype=bool)
     numberless, name = np.flatnonzero(~np.isfinite(numbers).any(axis=0)), normalise(table.header[0])
     remarks[numberless] |= np.array(
@@ -139,20 +151,29 @@ def _remarks(table: Table, numbers: Floats) -> Bools:
     return remarks
 
 
-def _map_distinct(column: Any, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
-    codes, distinct = column.factorize()  # the code of an empty cell is -1
-    return np.asarray(np.array(function([*distinct.to_numpy(object).tolist(), None]), dtype)[codes])
+def _is_text(column: pa.Array) -> bool:
+    return not pa.types.is_primitive(column.type)
 
 
-def _infer_notation(frame: pd.DataFrame, mapping: ColumnMapping) -> Notation:
+def _map_distinct(column: pa.Array, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
+    encoded = column.dictionary_encode(null_encoding="encode")
+    results = np.array(function(encoded.dictionary.to_pylist()), dtype)
+    return results.take(np.asarray(encoded.indices))
+
+
+def _infer_notation(batch: pa.RecordBatch, mapping: ColumnMapping) -> Notation:
     """Complete what the platform does not state. Only sums need the mark, so they are asked first."""
-    cells: dict[str, list[str]] = defaultdict(list)
+    telling: dict[str, list[pa.Array]] = defaultdict(list)
     for column, field in zip(mapping.columns, mapping.fields, strict=True):
-        if (kind := "month" if field.kind == "month" else field.unit) in _TELLING_ROWS:
-            distinct = frame.iloc[:, column].array[: _TELLING_ROWS[kind]].unique()
-            cells[kind] += [cell[:100] for cell in distinct.to_numpy(object) if isinstance(cell, str)]
+        kind = "month" if field.kind == "month" else field.unit
+        if kind in _TELLING_ROWS and _is_text(batch[column]):
+            telling[kind].append(batch[column][: _TELLING_ROWS[kind]])
+
+    def cells(*kinds: str) -> list[str]:
+        columns = [column for kind in kinds for column in telling[kind]]
+        distinct = pa.chunked_array(columns).unique().drop_null().to_pylist() if columns else []
+        return [cell[:100] for cell in distinct]
+
     mark, day_first, currency = mapping.schema.platform.notation
-    mark = (
-        mark or infer_decimal_mark(cells["money"]) or infer_decimal_mark(cells["percent"] + cells["fraction"])
-    )
-    return Notation(mark, infer_day_first(cells["month"]) if day_first is None else day_first, currency)
+    mark = mark or infer_decimal_mark(cells("money")) or infer_decimal_mark(cells("percent", "fraction"))
+    return Notation(mark, infer_day_first(cells("month")) if day_first is None else day_first, currency)

@@ -76,7 +76,7 @@ def _text_frames(tape: Tape, known: Known) -> Iterator[pd.DataFrame]:
                     rows = ([None if cell is ABSENT else cell for cell in row] for row in part.rows)
                     yield _as_text(pd.DataFrame(rows, columns=part.names, dtype=object))
                 else:
-                    yield _as_text(part.frame)
+                    yield _as_text(part.batch.to_pandas(integer_object_nulls=True))
     except OSError as error:
         raise InputError(f"{tape}: {error.strerror or error}.", code="file_unreadable") from error
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from notepick.errors import Message
 from notepick.ingest.parsing import ABSENT, BLANKS, parse_cell, rate_in_unit, shown
 from notepick.ingest.schema import ColumnMapping
-from notepick.loans.columns import NEVER, Loans
+from notepick.loans.columns import Loans
 from notepick.loans.months import month_name
 from notepick.numeric import Bools, Floats
 from notepick.platforms.fields import Field, label_key, normalise
@@ -63,9 +64,11 @@ def fields_in_other_unit(cells: Cells) -> set[str]:
     """
     mapping, shares = cells.mapping, cells.numbers.take(cells.mapping.shares, axis=0)
     positive = (shares > 0) & (shares < np.inf)
-    odd = (positive & ((shares <= _LARGEST_FRACTION) == mapping.in_percent)).sum(axis=1)
+    odd = positive & ((shares <= _LARGEST_FRACTION) == mapping.in_percent)
+    if not np.count_nonzero(odd):
+        return set()
     suspects = {}
-    for share in np.flatnonzero(odd >= np.maximum(0.9 * positive.sum(axis=1), 1)):
+    for share in np.flatnonzero(odd.sum(axis=1) >= np.maximum(0.9 * positive.sum(axis=1), 1)):
         cell, rows = mapping.shares[share], np.flatnonzero(positive[share])
         if not any("%" in str(cells.raw(row, mapping.columns[cell])) for row in rows[:100]):
             suspects[mapping.fields[cell]] = len(np.unique(shares[share, rows]))
@@ -99,31 +102,24 @@ def convert_units(cells: Cells, in_other_unit: set[str]) -> list[Message]:
 def validate(cells: Cells, response_month: Floats | float) -> Rows:
     """Check each cell against its field. A bad one is its row's error, or is unknown with a warning."""
     mapping, numbers, schema = cells.mapping, cells.numbers, cells.mapping.schema
-    whole, empty = np.floor(numbers) == numbers, np.isnan(numbers)
-    valid = (numbers >= mapping.low) & (numbers <= mapping.high) & (whole | mapping.continuous)
-    known = np.where(valid, numbers, np.nan)
-    faulty = ~(valid | empty | (numbers == ABSENT))
-    if faulty.any():
-        faulty &= ~(mapping.codes & whole & (numbers > -10) & (numbers <= 0))
-        known[mapping.tallies & (numbers == schema.none_on_file)] = 0
-        known[(mapping.empty == NEVER) & (numbers == schema.none_on_file)] = NEVER
-
-    meaningful = mapping.meaningful
-    stated = empty[meaningful] & (mapping.unaccompanied | ~empty[mapping.companions])
-    values = np.full((len(schema.fields), numbers.shape[1]), np.nan)
-    values[mapping.targets] = known
-    for name, spellings in mapping.repeated.items():
-        values[schema.index[name]] = highest = np.fmax.reduce(known[spellings])
-        faulty[spellings[-1]] |= np.fmin.reduce(known[spellings]) < highest
-    targets = mapping.targets[meaningful]
-    values[targets] = np.where(stated & np.isnan(values[targets]), mapping.empty[meaningful], values[targets])
+    invalid = (numbers < mapping.low) | (numbers > mapping.high)
+    invalid |= (np.floor(numbers) < numbers) & mapping.whole
+    known, faulty = np.where(invalid, np.nan, numbers), invalid & (numbers != ABSENT)
+    if (code := schema.platform.none_on_file) is not None:
+        np.copyto(known, mapping.no_record, where=(numbers == code) & ~np.isnan(mapping.no_record))
+    if np.count_nonzero(faulty):
+        odd = np.unravel_index(np.flatnonzero(faulty), faulty.shape)
+        given = numbers[odd]
+        faulty[odd] = ~(mapping.codes[odd[0]] & (np.floor(given) == given) & (given > -10) & (given <= 0))
+    values = _field_values(cells, known, faulty)
 
     texts = mapping.texts(cells.text)
     ids = texts.pop(schema.id.name, None) or [None] * numbers.shape[1]
     rows = Rows(schema.platform, mapping.spelling, Columns(schema.index, values), texts, ids, _issued(cells))
     for row, cause in cells.broken.items():
         rows.errors[row] = RowError(field=None, message=cause, code=cause.code)
-    for row in np.flatnonzero(faulty.any(axis=0) | np.isnan(values[mapping.required]).any(axis=0)).tolist():
+    missing = np.isnan(values.take(mapping.required, axis=0))
+    for row in (faulty.any(axis=0) | missing.any(axis=0)).nonzero()[0].tolist():
         if row not in rows.errors:
             _report(rows, cells, row, sorted(np.flatnonzero(faulty[:, row]), key=mapping.columns.__getitem__))
     if schema.platform.derive:
@@ -131,12 +127,32 @@ def validate(cells: Cells, response_month: Floats | float) -> Rows:
     return rows
 
 
+def _field_values(cells: Cells, known: Floats, faulty: Bools) -> Floats:
+    """Arrange the valid cells as [field, row]. Marks as `faulty` two spellings of a field that disagree."""
+    mapping = cells.mapping
+    values = np.empty((len(mapping.schema.fields), known.shape[1]))
+    values[mapping.targets], values[mapping.lacking] = known, np.nan
+    for spellings in mapping.repeated:
+        given = known.take(spellings, axis=0)
+        values[mapping.targets[spellings[0]]] = highest = np.fmax.reduce(given)
+        faulty[spellings[-1]] |= np.fmin.reduce(given) < highest
+
+    empty = np.isnan(cells.numbers.take(mapping.meaningful, axis=0))
+    collected = mapping.unaccompanied | ~np.isnan(cells.numbers.take(mapping.companions, axis=0))
+    stated = values.take(mapping.meaningful_targets, axis=0)
+    values[mapping.meaningful_targets] = np.where(
+        empty & collected & np.isnan(stated), mapping.meanings, stated
+    )
+    return values
+
+
 def _issued(cells: Cells) -> Bools:
     issued = np.zeros(cells.numbers.shape[1], dtype=bool)
     for column, declared in cells.mapping.signs_of_issue:
         if not issued.all():
             texts = cells.text(column)
-            telling = {text for text in set(texts) if text and normalise(text).strip("0")}
+            undecided = set(compress(texts, (~issued).tolist()))
+            telling = {text for text in undecided if text and normalise(text).strip("0")}
             if declared.choices:
                 telling = {text for text in telling if label_key(text) in declared.label_codes}
                 telling -= {text for text in telling if normalise(text) in _NOT_ISSUED}

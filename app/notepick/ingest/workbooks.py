@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import IO
 
-import pandas as pd
 from python_calamine import CalamineWorkbook, CellError
 
 from notepick.errors import InputError
 from notepick.ingest.limits import Limits
-from notepick.ingest.tables import HEADER_WITHIN, Known, Table, find_header, wanted_columns
+from notepick.ingest.tables import HEADER_WITHIN, Known, Table, find_header, text_batch, wanted_columns
 
 _CELL_BYTES = 32  # what calamine allocates for each cell of a sheet's rectangle, filled or not
 _SHEET_ROWS, _MOST_COLUMNS = 2**20, 1000
@@ -39,9 +38,11 @@ def read_workbook(stream: IO[bytes], known: Known, limits: Limits) -> Table:
     top, *rows = sheets[name][headers[name][1] :] or [[]]
     header = tuple(map(_text, top))
     columns = wanted_columns(header, known)
-    cells = [[_text(row[c])[: limits.text_chars] or None for c in columns if c < len(row)] for row in rows]
-    frame = pd.DataFrame(cells, dtype="str").reindex(columns=range(len(columns))).astype("str")
-    return Table(header, frame.set_axis([header[column] for column in columns], axis=1), {})
+    cells = [
+        [_text(row[c])[: limits.text_chars] or None if c < len(row) else None for c in columns]
+        for row in rows
+    ]
+    return Table(header, text_batch(cells, [header[column] for column in columns]), {})
 
 
 def _text(cell: object) -> str:
