@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import poisson_binom
 
-from notepick.account.defaults import count_interval
+from notepick.account.defaults import chances_by_now, count_interval
 from notepick.account.performance import money_weighted_return
 from notepick.account.responses import report_account
 from notepick.ingest import read_holdings
@@ -93,6 +94,13 @@ def test_a_young_book_defaults_as_a_model_of_its_kind_forecasts(scorer):
     book = read_holdings(madeup.history_csv(6000, 5, "lendingclub", "2011-06", "2012-12", "2013-01"))
     defaults = report_account(scorer, book, AccountOptions(paths=100), "").defaults
     assert defaults.actual == pytest.approx(defaults.expected, rel=0.25)
+
+
+def test_no_default_is_expected_before_one_can_show_on_any_platform(scorer):
+    held = holdings([note(1, 4), note(2, 5)])
+    at_issue = scorer.assess(held.loans).outcomes
+    held.loans.layout = replace(held.loans.layout, charge_off_lag=3)
+    assert chances_by_now(held, at_issue, held.recorded_pd).tolist() == [0, at_issue.default[1, 0]]
 
 
 def test_the_forecast_recorded_at_purchase_is_the_one_that_is_judged(scorer):

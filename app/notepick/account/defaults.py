@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from notepick.loans.cashflows import Outcomes
+from notepick.loans.history import CHARGE_OFF_LAG
 from notepick.loans.holdings import DEFAULTED, SOLD, Holdings
 from notepick.numeric import Bools, Floats, Ints
 from notepick.schemas.account import Defaults, Verdict
@@ -29,7 +30,9 @@ def chances_by_now(holdings: Holdings, at_issue: Outcomes, recorded_pd: Floats) 
     last = np.where(holdings.status == SOLD, holdings.paid_to, holdings.as_of) - holdings.issued
     first = holdings.bought - holdings.issued
     # A default is dated by its first missed instalment, and shows some months after the last one paid.
-    by_now = _total_between(at_issue.default, first, last + 1 - holdings.loans.layout.charge_off_lag)
+    # A platform that calls defaults sooner shows them little sooner: Bondora's first come at age five too.
+    lag = max(CHARGE_OFF_LAG, holdings.loans.layout.charge_off_lag)
+    by_now = _total_between(at_issue.default, first, last + 1 - lag)
     if (resold := np.flatnonzero(first)).size:
         ended = _total_between(at_issue.default[resold] + at_issue.payoff[resold], 0 * resold, first[resold])
         by_now[resold] /= np.maximum(1 - ended, 1e-12)
