@@ -178,7 +178,16 @@ CONFIRMED = {
         ({"aid": 1, "orders": [{"loanId": 7, "requestedAmount": 25}]}, 25),
         ([BODY, WAITING, WAITING], 50),
         ([BODY, WAITING, PARTIAL], 31.5),
+        ([{"id": "7.0", "amount": 10}], 10),
         ([BODY, FAILED], None),
+        (prosper_order("a", bid_status="PENDING", bid_result="LISTING_NOT_BIDDABLE"), None),
+        (prosper_order("a", bid_status="Expired"), None),
+        (prosper_order("a", bid_status="Pending", bid_result="None"), 50),
+        (prosper_order("a", bid_status="PENDING", bid_result="INVESTMENT_ORDER_ALREADY_PROCESSED"), 50),
+        (
+            prosper_order("a", bid_status="PENDING", bid_result="AMOUNT_BID_TOO_HIGH", bid_amount_placed=30),
+            30,
+        ),
         ([FAILED, BODY], 50),
         (page([PARTIAL, prosper_order("b", bid_status="PENDING")]), 81.5),
         (CONFIRMED, 50),
@@ -201,6 +210,7 @@ def test_bodies_and_responses_give_what_is_committed(pending, committed):
     [
         [7],
         {"error": "invalid_token"},
+        {"result": None, "error": "invalid_token"},
         [{"listing_id": 7}],
         [{"listing_id": 8.1e7, "bid_amount": 25}],
         [{"listing_id": 7, "bid_amount": -25}],
@@ -236,11 +246,17 @@ def test_the_order_complements_the_account_and_both_are_reported(order):
     assert order(page(rows[2:200]), page(risky), filters=ids, **options).account.after.sharpe < after.sharpe
 
 
-def test_the_default_cap_is_a_fortieth_of_the_whole_account(order):
-    rows = prosper_listings(60, 31)
-    pending = [{"id": rows[0]["listing_number"], "amount": 100}]
-    notes = page([note_in(row, 100) for row in rows[30:]])
-    assert order(page(rows[:30]), notes, pending=pending, budget=900, **ANY_TERM).options.max_per_loan == 100
+@pytest.mark.parametrize(
+    ("budget", "each_note", "cap"),
+    [(100, 25, 25), (4000, 25, 100), (2000, 425, 75), (2000, 4000, 200), (100, 4000, 25)],
+)
+def test_the_default_cap_grows_with_the_account_but_spreads_every_order(order, budget, each_note, cap):
+    rows = prosper_listings(90, 31)
+    pending = [{"id": rows[0]["listing_number"], "amount": 250}]
+    notes = page([note_in(row, each_note) for row in rows[60:]])
+    response = order(page(rows), notes, pending=pending, budget=budget, objective="max_return", **ANY_TERM)
+    assert response.options.max_per_loan == max(bids_of(response).values()) == cap
+    assert bids_of(response).keys().isdisjoint(row["listing_number"] for row in [rows[0], *rows[60:]])
 
 
 def test_a_listing_marked_as_bid_on_is_skipped_and_its_unknown_amount_is_pointed_out(order):
@@ -259,3 +275,21 @@ def test_a_listing_with_the_platforms_record_is_bought_at_any_term_and_shows_it(
         (0.05, True)
     }
     assert "platform_return_used" in response.warning_codes
+
+
+def test_a_listing_without_the_record_does_not_outbid_those_with_it(order):
+    rows = madeup.listings(40, platform="prosper", month="2026-06")["result"]
+    rows = [row | {"listing_term": 36, "historical_return": 0.05} for row in rows]
+    rows[0]["historical_return"], rows[1]["historical_return"] = None, 5.0
+    response = order(page(rows), budget=100, objective="max_return")
+    assert [item.code for item in response.skipped[:2]] == ["no_platform_return"] * 2
+    assert all(loan.uses_platform_return for loan in response.allocations)
+    assert order(page(rows), budget=100, extrapolate=True).left_out == []
+
+
+@pytest.mark.parametrize(
+    ("status", "invested"), [(2, 25), ("Active", 25), (None, 25), (4, 0), ("5", 0), (6.0, 0), ("Expired", 0)]
+)
+def test_without_the_biddable_flag_only_an_active_listing_is_bought(order, status, invested):
+    row = prosper_listings(1)[0] | {"biddable": None, "listing_status": status}
+    assert order(page([row]), budget=25, **ANY_TERM).invested == invested

@@ -88,14 +88,35 @@ def test_a_filter_on_no_field_is_refused_with_the_nearest(order, prosper):
         order({"result": prosper}, budget=100, filters={"prosper_ratin": {"min": "A"}})
 
 
-def test_a_percentage_typed_into_a_fraction_is_refused_or_pointed_out(order, prosper):
+def test_a_percentage_typed_into_a_fraction_is_refused(order, prosper):
     def with_most(most):
         return order({"result": prosper}, budget=100, filters={"dti_wprosper_loan": {"max": most}})
 
     with pytest.raises(InputError, match=r'run from 0 to 10\.01\. For 20%, write 0\.2 or "20%"'):
         with_most(20)
-    assert "filter_unit" in with_most(9).warning_codes
+    with pytest.raises(InputError, match=r"has 9, which would be 900%\. For 9%, write 0\.09"):
+        with_most(9)
     assert with_most("20%").skipped == with_most(0.2).skipped
+    assert with_most("900%").invested == with_most(1.5).invested == 100
+
+
+def test_a_percentage_for_an_undeclared_fraction_is_pointed_out(order, prosper):
+    listings = {"result": [row | {"borrower_apr": 0.17, "offers": 1} for row in prosper]}
+
+    def codes(name, most):
+        return order(listings, budget=100, filters={name: {"max": most}}).warning_codes
+
+    assert "filter_unit" in codes("borrower_apr", 20)
+    assert "filter_unit" not in codes("borrower_apr", 0.2) + codes("offers", 20)
+
+
+def test_ids_from_a_float_column_still_name_their_listings(order, prosper):
+    chosen = order({"result": prosper}, budget=25).allocations[0].id
+    only, others = (
+        order({"result": prosper}, budget=25, filters={"id": {relation: [float(chosen)]}}).allocations
+        for relation in ("in", "not_in")
+    )
+    assert only[0].id == chosen != others[0].id
 
 
 def test_under_stress_the_table_is_stressed_throughout(notepick):

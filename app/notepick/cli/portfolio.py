@@ -66,7 +66,10 @@ def portfolio(
         Option(help="Seek the best return for the risk, as by default, or the best return."),
     ] = None,
     max_per_loan: Annotated[
-        float | None, options.money("The most in one loan. By default it is a note, or 2.5% of the account.")
+        float | None,
+        options.money(
+            "The most in one loan. By default it is 2.5% of the budget, and up to 10% on a large account."
+        ),
     ] = None,
     max_loan_share: Annotated[
         float | None,
@@ -294,6 +297,8 @@ def _print_portfolio(response: PortfolioResponse) -> None:
     invested = format_money(response.invested, currency, cents=response.invested % 1 > 0)
     loans = "1 loan" if len(response.allocations) == 1 else f"{len(response.allocations):,} loans"
     say(f"{invested} in {loans}, with {format_money(response.cash, currency)} left.")
+    if cap := response.options.max_per_loan:
+        say(f"The cap for one loan was {format_money(cap, currency, cents=cap % 1 > 0)}.")
     if response.cash_reason:
         say(response.cash_reason)
     say(f"Stored as {response.id}, by version {response.model.version}.")

@@ -15,6 +15,8 @@ from notepick.portfolio.holdings import listing_key
 from notepick.schemas.portfolio import Cell, Condition
 from notepick.scoring.scorer import Scorer
 
+LARGEST_FRACTION = 2  # a bare number above this, for a field held as a fraction, was meant as a percentage
+
 Exclusions = Iterator[tuple[Bools, Message]]
 """Sets of loans that cannot be bought, each with its reason. A loan gets the first that applies."""
 
@@ -60,18 +62,16 @@ def failures(
         if condition.among == []:
             raise _invalid(label, "has an empty list of values, so no listing could pass.")
         if field is None:
-            known, passes = _undeclared(loans, scorer, name, condition)
+            known, passes = _undeclared(loans, scorer, name, condition, warnings)
         elif field.kind == "text":
             known, passes = _compare_texts(loans.texts.get(field.name, [None] * len(loans)), label, condition)
         else:
-            known, passes = _declared(loans, scorer, field, condition, warnings)
+            known, passes = _declared(loans, scorer, field, condition)
         yield ~known, Message("filter_unknown", f"Its {label} is unknown, so it cannot pass your filter.")
         yield ~passes, Message("filtered_out", f"It fails your filter on the {label}.")
 
 
-def _declared(
-    loans: Loans, scorer: Scorer, field: Field, condition: Condition, warnings: list[Message]
-) -> tuple[Bools, Bools]:
+def _declared(loans: Loans, scorer: Scorer, field: Field, condition: Condition) -> tuple[Bools, Bools]:
     if field.kind == "category" and (condition.min is not None or condition.max is not None):
         raise _invalid(field.label, "has min or max, but its values have no order. Use in or not_in.")
 
@@ -86,16 +86,20 @@ def _declared(
                 f"The filter on the {field.label} has {cell!r}, but its values run from {span}.{hint}",
                 code="filter_out_of_range",
             )
-        if hint and value > 1 and "%" not in str(cell):
-            text = f"The filter on the {field.label} reads {value:g} as {value:.0%}.{hint}"
-            warnings.append(Message("filter_unit", text))
+        if hint and value > LARGEST_FRACTION and "%" not in str(cell):
+            raise InputError(
+                f"The filter on the {field.label} has {cell!r}, which would be {value:.0%}.{hint}",
+                code="filter_out_of_range",
+            )
         return value
 
     order = f" The order is {field.choices[0]} to {field.choices[-1]}." if field.choices else ""
     return _compare_numbers(loans[field.name], parse, field.label, condition, order)
 
 
-def _undeclared(loans: Loans, scorer: Scorer, name: str, condition: Condition) -> tuple[Bools, Bools]:
+def _undeclared(
+    loans: Loans, scorer: Scorer, name: str, condition: Condition, warnings: list[Message]
+) -> tuple[Bools, Bools]:
     """Compare the id, or a field that only the listings themselves describe, as numbers or else as text."""
     is_id = name_key(name) in {"id", *map(name_key, scorer.platform.id_names)}
     if not is_id and name not in loans.texts and len(loans):
@@ -106,16 +110,21 @@ def _undeclared(loans: Loans, scorer: Scorer, name: str, condition: Condition) -
         return _compare_texts(cells, label, condition, lambda cell: listing_key(str(cell).strip()))
     listed = [*(condition.among or ()), *(condition.not_in or ())]
     if not bounded and any(math.isnan(_number(cell)) for cell in listed):
-        return _compare_texts(cells, label, condition, lambda cell: str(cell).strip().casefold())
+        return _compare_texts(cells, label, condition, _text_key)
+    values = np.array([_number(cell) for cell in cells])
+    are_fractions = not (np.abs(values) > 1).any() and (np.nan_to_num(values) % 1 > 0).any()
 
     def parse(cell: Cell) -> float:
         if math.isnan(value := _number(cell)):
             raise _invalid(
                 label, f"has {cell!r:.40}, where it needs a plain number in the listings' own unit."
             )
+        if are_fractions and value > LARGEST_FRACTION:  # only a warning, since the field's unit is unknown
+            text = f"The filter on the {label} has {cell!r}, but these listings give it as a fraction."
+            warnings.append(Message("filter_unit", f"{text} For {value:g}%, write {value / 100:g}."))
         return value
 
-    return _compare_numbers(np.array([_number(cell) for cell in cells]), parse, label, condition)
+    return _compare_numbers(values, parse, label, condition)
 
 
 def _compare_numbers(
@@ -144,7 +153,7 @@ def _compare_texts(
         isinstance(cell, str) for cell in [*(condition.among or ()), *(condition.not_in or ())]
     ):
         raise _invalid(label, "compares text, so write its values in quotes.")
-    key = key or (lambda cell: str(cell).strip().casefold())
+    key = key or _text_key
     texts = [key(cell or "") for cell in cells]
     passes = np.ones(len(texts), dtype=bool)
     for listed, wanted in ((condition.among, True), (condition.not_in, False)):
@@ -152,6 +161,10 @@ def _compare_texts(
             keys = set(map(key, listed))
             passes &= np.array([(text in keys) == wanted for text in texts], dtype=bool)
     return np.array([text != "" for text in texts], dtype=bool), passes
+
+
+def _text_key(cell: Cell) -> str:
+    return str(cell).strip().casefold()
 
 
 def _number(cell: Cell | None) -> float:

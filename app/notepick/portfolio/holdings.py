@@ -1,6 +1,7 @@
 """What an account already holds: its notes, and its bids that are not yet notes."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,7 +26,9 @@ _ID_KEYS = ("loanId", "listing_id", "id")
 _AMOUNT_KEYS = ("requestedAmount", "bid_amount", "amount")
 _ORDER_KEYS = ("orderInstructId", "order_id")
 _ANSWER_KEYS = frozenset({"investedAmount", "bid_status", "bid_result", "bid_amount_placed"})
-_NOT_FAILED = (None, "", "NONE", "BID_SUCCEEDED", "PARTIAL_BID_SUCCEEDED")
+# Any other result may have placed money, and to bid again is worse than to miss a loan.
+_FAILED = re.compile("FAILED|TOO_HIGH|TOO_LOW|INSUFFICIENT|CANNOT|NOT_ELIGIBLE|NOT_BIDDABLE|NOT_MET", re.I)
+_NUMBER = re.compile(r"([0-9]+)\.0*")
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,9 @@ def held_notes(holdings: Holdings, scorer: Scorer, options: PortfolioOptions) ->
 
 
 def listing_key(id: str) -> str:
-    """Spell an id as an order does: as a number if it can, so that leading zeros do not make it another."""
+    """Normalise an id for comparison, so that 007 and 7.0 are both listing 7."""
+    if "." in id and (number := _NUMBER.fullmatch(id)):
+        id = number[1]
     return id.lstrip("0") or "0" if id.isdigit() else id
 
 
@@ -145,7 +150,7 @@ def _bids(
         for part in item:
             yield from _bids(part, lists, ids, order, depth + 1)
     elif isinstance(item, dict) and not item.keys().isdisjoint(lists):
-        yield from _bids(_first(item, lists) or [], lists, ids, str(_first(item, _ORDER_KEYS)), depth + 1)
+        yield from _bids(_first(item, lists), lists, ids, str(_first(item, _ORDER_KEYS)), depth + 1)
     elif isinstance(item, dict) and not item.keys().isdisjoint(ids):
         yield order, item
     else:
@@ -159,10 +164,11 @@ def _bids(
 def _placed(bid: Mapping[str, Any], amount: float, id: object) -> float:
     if bid.get("investedAmount") is not None:
         return _money(bid["investedAmount"], id)
-    status = bid.get("bid_status")
-    if status == "EXPIRED" or (status != "INVESTED" and bid.get("bid_result") not in _NOT_FAILED):
+    status, placed = str(bid.get("bid_status")).upper(), _money(bid.get("bid_amount_placed") or 0, id)
+    if status == "EXPIRED":
         return 0.0
-    return _money(bid.get("bid_amount_placed") or 0, id) or amount
+    failed = status != "INVESTED" and _FAILED.search(str(bid.get("bid_result")))
+    return placed or (0.0 if failed else amount)
 
 
 def _first(item: Mapping[str, Any], keys: Sequence[str]) -> Any:

@@ -62,16 +62,12 @@ def find_limits(loans: Loans, scorer: Scorer, options: PortfolioOptions, held: H
     Notes that a limit cannot place are left out of its base, or a large account would switch the limit off.
     A pending bid that it cannot place counts against every value, since it may turn out to be any of them.
     """
-    of_loan, is_bid = (
-        np.zeros((len(loans), len(options.limits)), np.int64),
-        np.arange(len(held.amounts)) >= held.notes,
-    )
-    groups, spare, unknown, warnings = (
-        list[Group](),
-        list[float](),
-        list[tuple[Bools, Message]](),
-        list[Message](),
-    )
+    of_loan = np.zeros((len(loans), len(options.limits)), np.int64)
+    is_bid = np.arange(len(held.amounts)) >= held.notes
+    groups: list[Group] = []
+    spare: list[float] = []
+    unknown: list[tuple[Bools, Message]] = []
+    warnings: list[Message] = []
     for index, (name, limit) in enumerate(options.limits.items()):
         field = _limited_field(loans, scorer, name, limit)
         by_value: dict[float, float] = {}

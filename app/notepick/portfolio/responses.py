@@ -46,7 +46,6 @@ COMPARISON_DRAWS = 2_000_000
 COMPARISON_PATHS = 1000
 COMPARISON_LOANS = 10_000  # beyond these, a stratified sample has the same spread to a fraction of a percent
 
-
 UNSCORED = Message("not_scored", "It cannot be scored.")
 
 _BY_ROW = Message(
@@ -186,7 +185,7 @@ def _unbuyable(listings: Listings, rows: list[int], by_row: bool) -> Iterator[tu
     )
     first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
     repeated = np.delete(np.arange(len(keys)), list(first.values()))
-    yield repeated, Message("repeated_listing", "An earlier listing has the same id, but for leading zeros.")
+    yield repeated, Message("repeated_listing", "An earlier listing has the same id, written another way.")
 
 
 def _amounts(listings: Listings, rows: list[int], options: SimulateOptions) -> Floats:

@@ -19,10 +19,17 @@ from notepick.risk.factors import Moments, Pool, Position, add_holdings, loan_mo
 from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Assessment, Scorer
 
-FEWEST_LOANS = 40  # in the whole account, unless `max_per_loan` says otherwise
+# The default cap for one loan is the budget over SPREAD. A large account may take more, the account over
+# ACCOUNT_SPREAD, as long as that leaves the order FEWEST_LOANS.
+SPREAD, ACCOUNT_SPREAD, FEWEST_LOANS = 40, 200, 10
 CENT = 0.01
 
 UNPROFITABLE = Message("below_risk_free_rate", "It is not expected to beat the risk-free rate.")
+NO_PLATFORM_RETURN = Message(
+    "no_platform_return",
+    "It lacks the platform's record of returns, so it cannot be compared with the listings that have one. "
+    "It is bought only if you choose to extrapolate.",
+)
 OUTRANKED = Message("outranked", "Other loans serve your objective better.")
 
 
@@ -153,7 +160,9 @@ def _max_per_loan(layout: Layout, options: PortfolioOptions, held: Held) -> floa
     if layout.whole_loans:  # a default cap would rule out the larger loans altogether
         return options.max_per_loan
     if options.max_per_loan is None:
-        return max(layout.note, min((options.budget + float(held.amounts.sum())) / FEWEST_LOANS, 1e8))
+        account = options.budget + float(held.amounts.sum())
+        cap = max(options.budget / SPREAD, min(account / ACCOUNT_SPREAD, options.budget / FEWEST_LOANS))
+        return max(layout.note, round(cap, 2))
     if options.max_per_loan < layout.note:
         note = format_money(layout.note, layout.currency)
         raise InputError(f"The cap for one loan must be at least one note, {note}.", code="invalid_option")
@@ -168,6 +177,9 @@ def _off_offer(
     if not options.extrapolate:
         text = "The model never saw such a term or rate, so it is bought only if you choose to extrapolate."
         yield assessment.extrapolated, Message("extrapolated", text)
+        # An old model's own level can be far kinder than the record, and the optimiser would favour those.
+        if assessment.uses_platform_return.any():
+            yield np.isnan(assessment.platform_return), NO_PLATFORM_RETURN
 
 
 def _already_held(loans: Loans, held: Held) -> Exclusions:

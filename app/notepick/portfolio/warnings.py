@@ -46,8 +46,9 @@ def concentration_warning(outcomes: Outcomes, amounts: Floats, held: float, curr
     )
     average = f", and an average one {format_money(loss * amount, currency)}" if loss > 0 else ""
     text = (
-        f"One loan holds {share:.0%} of your money, and its chance of default is {chance:.1%}. An early "
-        f"default loses most of its {format_money(amount, currency)}{average}. More loans spread that risk."
+        f"One loan holds {share:.0%} of the money invested, and its chance of default is {chance:.1%}. "
+        f"An early default loses most of its {format_money(amount, currency)}{average}. "
+        "More loans spread that risk."
     )
     return [Message("few_loans", text)]
 

@@ -62,7 +62,8 @@ class PortfolioOptions(PathOptions):
     max_per_loan: Money | None = Field(
         default=None,
         gt=0,
-        description="By default one note or 2.5% of the budget, holdings and pending bids.",
+        description="By default 2.5% of the budget, and at least one note. On a large account it rises to "
+        "0.5% of the account, up to a tenth of the budget.",
     )
     max_loan_share: float | None = Field(
         default=None,

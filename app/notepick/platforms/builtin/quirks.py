@@ -29,7 +29,8 @@ def _derive_lendingclub(loans: Columns) -> None:
 
 def _derive_prosper(loans: Columns) -> None:
     loans.fill_missing("available", np.maximum(loans["listing_amount"] - loans["amount_funded"], 0))
-    loans.update("available", 0, where=loans["biddable"] == 0)
+    closed = np.where(np.isnan(loans["biddable"]), loans["listing_status"] == 1, loans["biddable"] == 0)
+    loans.update("available", 0, where=closed)
 
     first_loan = loans["prior_prosper_loans"] == 0  # the API then leaves the record out
     for name in loans.index:
