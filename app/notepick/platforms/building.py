@@ -9,7 +9,7 @@ import numpy as np
 from notepick.loans.cashflows import Fee
 from notepick.loans.columns import Role
 from notepick.numeric import Floats
-from notepick.platforms.columns import check_references, declared_columns, fields_of, standings
+from notepick.platforms.columns import check_references, declared_columns, fields_of, status_meanings
 from notepick.platforms.definition import Definition, DefinitionError, RoleColumn
 from notepick.platforms.fields import Field, label_key
 from notepick.platforms.holdings import holdings_format
@@ -193,7 +193,7 @@ def _derive(
 
 def _status_table(definition: Definition) -> Floats:
     """Tabulate the standing and typical days late of each status. The last row is for none."""
-    known = standings(definition)
+    known = status_meanings(definition)
     late = [(STANDINGS.index(known[label_key(label)]), days) for label, days in definition.days_late.items()]
     return np.array([*((code, np.nan) for code in range(len(STANDINGS))), *late, (np.nan, np.nan)])
 

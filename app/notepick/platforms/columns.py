@@ -229,7 +229,7 @@ def _labels(
         )
     if column.role == "status":
         # A status that says how late a loan is keeps its own label.
-        spellings = standings(definition).items()
+        spellings = status_meanings(definition).items()
         own = {label_key(label) for label in definition.days_late}
         return (*STANDINGS, *definition.days_late), {key: to for key, to in spellings if key not in own}
     if kind == "flag":
@@ -255,7 +255,7 @@ def _labels(
     return choices, {spelling: label for spelling, label in synonyms.items() if label in (*choices, None)}
 
 
-def standings(definition: Definition) -> dict[str, str]:
+def status_meanings(definition: Definition) -> dict[str, str]:
     """Map the key of each status label to its entry in `STANDINGS`."""
     found: dict[str, str] = {}
     for (key, labels), standing in zip(definition.statuses, STANDINGS, strict=True):

@@ -56,15 +56,8 @@ def holdings_format(
             if role == "grade":
                 either = dict.fromkeys((*fields[roles["sub_grade"]].choices, *field.choices))
                 field = replace(field, choices=tuple(either), high=len(either))
-            unread: dict[str, Any] = {
-                "kept": False,
-                "feature": False,
-                "required": False,
-                "api": "",
-                "fills": "",
-                "replaces": "",
-            }
-            declared.append(replace(field, name=name, aliases=spellings, **unread))
+            field = replace(field, kept=False, feature=False, required=False, fills="", replaces="")
+            declared.append(replace(field, name=name, aliases=spellings, api=""))
     return {
         "notes_envelope": table.envelope or definition.api.envelope,
         "note_id_names": (*table.loan_id, *definition.columns.id),
