@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from notepick.errors import InputError
-from notepick.ingest import read_history, read_listings
+from notepick.ingest import read_history, read_holdings, read_listings
 from notepick.loans.columns import NEVER
 from notepick.loans.history import DEFAULTED, REPAID
+from notepick.loans.holdings import LATE
 from notepick.money import format_money
 from notepick.platforms import PLATFORMS, added_platform, builtin_definition
 from notepick.platforms.loading import read_definition, with_labels
@@ -143,6 +144,13 @@ def test_a_default_may_be_known_by_a_date_or_by_days_past_due(tape):
     read = history(cured, 'total_paid = "Paid"', 'default_date = "Defaulted"')
     assert read.status.tolist() == by_status.status.tolist()
     assert read.end_age.tolist() == by_status.end_age.tolist()
+
+
+def test_a_book_without_statuses_is_late_where_its_payments_are(tape):
+    book = tape.assign(Defaulted=np.where(tape.State == "Written off", "15/06/2023", None))
+    definition = edited('status = "State"', 'default_date = "Defaulted"\noutstanding = "Owed"', STATUSES, "")
+    late = read_holdings(acme.saved(book), added_platform(definition)).status == LATE
+    assert set(tape.State[late]) == {"Arrears"}
 
 
 def test_days_past_due_date_a_default_when_nothing_else_does(tape):

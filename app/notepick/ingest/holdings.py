@@ -27,7 +27,7 @@ from notepick.loans.holdings import (
 )
 from notepick.loans.months import month_name, month_number
 from notepick.numeric import Bools, Floats, Ints
-from notepick.platforms import PLATFORMS, Platform
+from notepick.platforms import PLATFORMS, Platform, platform_of
 from notepick.platforms.platform import CHARGED_OFF, NOTE_ID, STANDINGS, Notes
 
 _CANCELLED = STANDINGS.index("cancelled")
@@ -172,7 +172,10 @@ class _Timeline:
             self.warnings.append(Message("notes_undated", text))
 
         held = self.as_of - self.bought
-        missed_payments = np.isnan(notes.standing) & (status == CURRENT) & (held - self.months_paid >= 2)
+        # Where neither a status nor days past due say so, only its payments show that a note is late.
+        no_status = platform_of(loans.layout).status is None
+        unstated = np.isnan(notes.standing) | (no_status & np.isnan(notes.days_late))
+        missed_payments = unstated & (status == CURRENT) & (held - self.months_paid >= 2)
         self.status = status = np.where(missed_payments, LATE, status)
         # With no sign of when a note stopped paying, it is put midway through the months that it could have.
         unknown = np.select(
