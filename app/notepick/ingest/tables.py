@@ -115,8 +115,11 @@ class TableParser:
             numbers[cell] = self._numbers(columns[column], field)
         remarks = _remarks(table, numbers[: mapping.numeric_cells]) & table.has_remarks
         kept, before = np.flatnonzero(~remarks), remarks.cumsum()
-        if remarks.any():  # whose words say nothing of the rows to come
-            numbers, self.worded = numbers.take(kept, axis=1), worded
+        if remarks.any():
+            numbers, dropped = numbers.take(kept, axis=1), table.batch.filter(remarks)
+            # Their words say nothing of the rows to come.
+            cells = zip(mapping.fields, mapping.columns, strict=True)
+            self.worded -= {f.name for f, c in cells if dropped[c].null_count < len(dropped)} - worded
 
         def text(column: int) -> list[str | None]:
             texts: list[str | None] = _map_distinct(columns[column], self.clean_texts, object)[kept].tolist()
