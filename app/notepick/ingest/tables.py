@@ -160,7 +160,7 @@ def _is_text(column: pa.Array) -> bool:
 
 def _map_distinct(column: pa.Array, function: Callable[[list[Any]], list[Any]], dtype: type) -> NDArray[Any]:
     encoded = column.dictionary_encode(null_encoding="encode")
-    results = np.array(function(encoded.dictionary.to_pylist()), dtype)
+    results: NDArray[Any] = np.array(function(encoded.dictionary.to_pylist()), dtype)
     return results.take(np.asarray(encoded.indices))
 
 
