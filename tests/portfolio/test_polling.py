@@ -280,9 +280,9 @@ def test_a_listing_with_the_platforms_record_is_bought_at_any_term_and_shows_it(
 def test_a_listing_without_the_record_does_not_outbid_those_with_it(order):
     rows = madeup.listings(40, platform="prosper", month="2026-06")["result"]
     rows = [row | {"listing_term": 36, "historical_return": 0.05} for row in rows]
-    rows[0]["historical_return"], rows[1]["historical_return"] = None, 5.0
+    rows[0]["historical_return"] = None
     response = order(page(rows), budget=100, objective="max_return")
-    assert [item.code for item in response.skipped[:2]] == ["no_platform_return"] * 2
+    assert response.skipped[0].code == "no_platform_return"
     assert all(loan.uses_platform_return for loan in response.allocations)
     assert order(page(rows), budget=100, extrapolate=True).left_out == []
 
@@ -293,3 +293,18 @@ def test_a_listing_without_the_record_does_not_outbid_those_with_it(order):
 def test_without_the_biddable_flag_only_an_active_listing_is_bought(order, status, invested):
     row = prosper_listings(1)[0] | {"biddable": None, "listing_status": status}
     assert order(page([row]), budget=25, **ANY_TERM).invested == invested
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        {"invested": "maybe"},
+        {"biddable": "nope"},
+        {"investment_typeid": 3, "investment_type_description": None},
+        {"amount_remaining": -5},
+        {"historical_return": 4.5},
+    ],
+)
+def test_a_listing_is_not_bought_when_a_value_that_decides_its_sale_is_unusable(order, cell):
+    response = order(page([prosper_listings(1)[0] | cell]), budget=25, **ANY_TERM)
+    assert (response.orders, response.skipped[0].code) == ([], "value_in_doubt")

@@ -8,11 +8,13 @@ import numpy as np
 from notepick.errors import Message
 from notepick.ingest.validation import Rows
 
+_DOUBTS = ("rounded_id", "value_in_doubt")  # the warnings that also rule a listing out
 _DECLARED = {
+    "closed_listing": "This listing is closed to bids.",
     "already_bid": "You have already bid on this listing.",
     "whole_loan_only": "This loan is sold only whole, so it takes no bid for a note.",
 }
-_CLOSED = Message("closed_listing", "This listing is closed to bids.")
+_CLOSED = Message("closed_listing", _DECLARED["closed_listing"])
 _ISSUED = Message(
     "already_issued", "This row has a loan's status or payments, so the loan is no longer for sale."
 )
@@ -25,7 +27,7 @@ def unbuyable(rows: Rows) -> dict[int, Message]:
     for row, warning in reasons.items():
         rows.row_warnings.setdefault(row, []).append(warning)
     for row, warnings in rows.row_warnings.items():
-        reasons.update((row, warning) for warning in warnings if warning.code == "rounded_id")
+        reasons.update((row, warning) for warning in warnings if warning.code in _DOUBTS)
     for code, (name, label) in platform.unbuyable_if.items():
         labelled = next(field for field in platform.fields if field.name == name)
         found = np.nonzero(rows.columns[name] == labelled.choices.index(label))[0]

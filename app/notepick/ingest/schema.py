@@ -44,6 +44,7 @@ class Schema:
         self.required = [f.name for f in self.fields if f.refusal] if kind == "notes" else [*basics, *others]
         outcomes = {field.name: field for field in platform.history_fields if kind == "listings"}
         self.signs_of_issue = [outcomes[name] for name in platform.issued_if if name in outcomes]
+        self.needed_to_order = _needed_to_order(platform) if kind == "listings" else set()
         names = [(name, f) for f in reversed(self.declared) if not f.derived_from for name in f.names]
         self._exact, self._by_key = dict(names), {name_key(name): field for name, field in names}
         self.mappings = Memo(partial(ColumnMapping, self), 512, 20_000)
@@ -57,6 +58,13 @@ class Schema:
             or self._by_key.get(normalise(name[:200]))
             or self._by_key.get(name_key(name))
         )
+
+
+def _needed_to_order(platform: Platform) -> set[str]:
+    """Name the fields that say whether a listing is for sale, or that set the level of its risk."""
+    roles = {platform.roles.get("available"), platform.roles.get("platform_return")}
+    sources = {f.derived_from or f.name for f in platform.fields if f.name in roles or f.fills in roles}
+    return sources | {name for name, _ in platform.unbuyable_if.values()}
 
 
 schema_of = lru_cache(64)(Schema)

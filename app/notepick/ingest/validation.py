@@ -182,6 +182,10 @@ def _report(rows: Rows, cells: Cells, row: int, faulty: Sequence[int]) -> None:
         rows.errors[row] = RowError(field=name, message=message, code=message.code)
     else:
         rows.row_warnings[row] = [Message(text.code, f"{text} It was taken as unknown.") for _, text in found]
+        for declared in (mapping.fields[cell] for cell in faulty):
+            if declared.name in schema.needed_to_order:
+                text = f'Its value for "{declared.label}" cannot be used, so this listing is never bought.'
+                rows.row_warnings[row].append(Message("value_in_doubt", text))
 
 
 def _subject(mapping: ColumnMapping, cell: int) -> str:

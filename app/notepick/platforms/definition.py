@@ -221,7 +221,7 @@ class Definition(Table):
     collection_fee_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # of what is recovered
     none_on_file: Annotated[int, Field(ge=-9, le=-1)] | None = None
     rate_ceilings: dict[Name, Annotated[float, Field(gt=0, le=5)]] = {}
-    unbuyable_if: dict[Literal["already_bid", "whole_loan_only"], tuple[Name, Name]] = {}
+    unbuyable_if: dict[Literal["closed_listing", "already_bid", "whole_loan_only"], tuple[Name, Name]] = {}
     note_markers: Names = ()
 
     columns: Roles

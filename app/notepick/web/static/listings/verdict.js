@@ -6,6 +6,7 @@ const NOT_FOR_SALE = {
   whole_loan_only: "Sold only whole",
   repeated_listing: "Repeated",
   rounded_id: "Id in doubt",
+  value_in_doubt: "Value in doubt",
   implausible_rate: "Rate in doubt",
 };
 
