@@ -259,12 +259,14 @@ def test_the_default_cap_grows_with_the_account_but_spreads_every_order(order, b
     assert bids_of(response).keys().isdisjoint(row["listing_number"] for row in [rows[0], *rows[60:]])
 
 
-def test_a_listing_marked_as_bid_on_is_skipped_and_its_unknown_amount_is_pointed_out(order):
-    rows = [row | {"invested": True} for row in prosper_listings(2, 32)]
-    pending = [{"id": rows[0]["listing_number"], "amount": 25}]
-    response = order(page(rows), pending=pending, budget=100, limits={"grade": 0.5}, **ANY_TERM)
-    assert response.orders == []
-    assert "bid on 1 listing for" in response.warnings[response.warning_codes.index("bids_not_counted")]
+def test_a_listing_marked_as_bid_on_is_skipped_and_counts_as_a_note_toward_the_limits(order):
+    rows = [row | {"prosper_rating": "C", "borrower_rate": 0.25} for row in prosper_listings(12, 32)]
+    rows[:3] = [row | {"invested": True} for row in rows[:3]]
+    pending = [{"id": rows[0]["listing_number"], "amount": 50}]
+    response = order(page(rows), pending=pending, budget=200, limits={"grade": 0.5}, **ANY_TERM)
+    assert [item.code for item in response.skipped[:3]] == ["already_bid"] * 3
+    assert (response.account.pending, response.invested) == (100, 50)  # together half of 300
+    assert "bid on 2 listings for" in response.warnings[response.warning_codes.index("bids_estimated")]
 
 
 def test_a_listing_with_the_platforms_record_is_bought_at_any_term_and_shows_it(order):

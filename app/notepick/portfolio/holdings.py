@@ -11,6 +11,7 @@ import numpy as np
 from notepick.errors import InputError, Message
 from notepick.loans.columns import Layout, Loans
 from notepick.loans.holdings import SOLD, Holdings
+from notepick.loans.listings import Listings
 from notepick.numeric import Floats
 from notepick.platforms.platform import Platform
 from notepick.risk.factors import Pool
@@ -102,6 +103,13 @@ def held_notes(holdings: Holdings, scorer: Scorer, options: PortfolioOptions) ->
         sold=sold,
         repeated=holdings.repeated,
     )
+
+
+def unstated_bids(listings: Listings, held: Held, bids: Mapping[str, float]) -> dict[str, float]:
+    """Assume one note in each listing that the platform marks as bid on, if no note or bid gives the sum."""
+    marked = [listings.ids[row] for row, reason in listings.unbuyable.items() if reason.code == "already_bid"]
+    known = {*bids, *(listing_key(id) for id in (*held.loans.ids, *held.former_ids) if id)} if marked else ()
+    return {key: listings.loans.layout.note for key in map(listing_key, marked) if key not in known}
 
 
 def listing_key(id: str) -> str:

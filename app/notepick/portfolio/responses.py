@@ -12,7 +12,7 @@ from notepick.loans.columns import Loans
 from notepick.loans.listings import Listings
 from notepick.loans.returns import annual_irr
 from notepick.numeric import Floats, Ints
-from notepick.portfolio.holdings import Held, listing_key, read_bids
+from notepick.portfolio.holdings import Held, listing_key, read_bids, unstated_bids
 from notepick.portfolio.selection import Selection, select
 from notepick.portfolio.warnings import (
     concentration_warning,
@@ -72,8 +72,10 @@ def build_portfolio(
     loans, layout, rows = listings.loans, listings.loans.layout, listings.valid_rows
     hazard_multiplier(scorer.bundle.risk, options)  # refuses a missing scenario even if nothing is bought
     held, bids = holdings or Held.nothing(layout), read_bids(options.pending, scorer.platform)
-    if bids:
-        held = held.with_bids(bids, [loans, recorded(list(bids))] if recorded else [loans], scorer, options)
+    unstated = unstated_bids(listings, held, bids) if options.limits else {}
+    if bids or unstated:
+        sources = [loans, recorded(list(bids))] if recorded and bids else [loans]
+        held = held.with_bids(bids | unstated, sources, scorer, options)
     # A row's number means nothing in another file, so it cannot keep a pending bid from being repeated.
     by_row = scorer.platform.orders_by_row and not bids and not any(loans.ids)
     selection = select(
@@ -89,7 +91,7 @@ def build_portfolio(
         *[_BY_ROW] * by_row,
         *held.warnings,
         *selection.warnings,
-        *uncounted_warnings(held, listings, options),
+        *uncounted_warnings(held, len(unstated)),
     ]
     used = {
         "max_per_loan": selection.max_per_loan,

@@ -11,9 +11,8 @@ from notepick.loans.cashflows import Outcomes, expected_flows
 from notepick.loans.listings import Listings
 from notepick.money import format_money
 from notepick.numeric import Floats
-from notepick.portfolio.holdings import Held, listing_key
+from notepick.portfolio.holdings import Held
 from notepick.portfolio.selection import because, skipped
-from notepick.schemas.portfolio import PortfolioOptions
 from notepick.scoring.scorer import Assessment, Scorer
 from notepick.scoring.warnings import extrapolation_warning, input_warnings, state_rows
 
@@ -53,22 +52,19 @@ def concentration_warning(outcomes: Outcomes, amounts: Floats, held: float, curr
     return [Message("few_loans", text)]
 
 
-def uncounted_warnings(held: Held, listings: Listings, options: PortfolioOptions) -> Iterator[Message]:
-    """Warn of holdings and bids that the figures or the limits could not count."""
+def uncounted_warnings(held: Held, unstated_bids: int) -> Iterator[Message]:
+    """Warn of holdings and bids that the figures or the limits could not count in full."""
     if (rest := float(held.amounts.sum() - sum(amounts.sum() for _, amounts in held.forecasts))) >= 0.005:
         yield Message(
             "holdings_not_forecast",
             f"The rate or term of {format_money(rest, held.loans.layout.currency)} of your notes and bids is "
             "unknown. They count toward your caps and limits, but not in the account's return and risk.",
         )
-    bid_on = {
-        listing_key(listings.ids[row]) for row, why in listings.unbuyable.items() if why.code == "already_bid"
-    }
-    if bid_on and options.limits and (unknown := bid_on - {listing_key(id or "") for id in held.loans.ids}):
+    if unstated_bids:
         yield Message(
-            "bids_not_counted",
-            f"You have bid on {counted(len(unknown), 'listing', 'listings')} for amounts that are not known "
-            "here. Give those orders as pending, so that they count toward your limits.",
+            "bids_estimated",
+            f"You have bid on {counted(unstated_bids, 'listing', 'listings')} for amounts that are not known "
+            "here, so each counts as one note toward your limits. Give the orders as pending to be exact.",
         )
 
 
