@@ -72,3 +72,13 @@ def test_boosted_arrays_score_as_scikit_learn_does_or_are_refused(xy):
     model.predict = lambda rows: np.ones(len(rows))
     with pytest.raises(RuntimeError, match="unknown way"):
         boosted_arrays(model, x)
+
+
+def test_naive_bayes_does_not_read_an_imputed_value_as_a_rare_fact():
+    rng = np.random.default_rng(0)
+    rare, ones = rng.random(3000) < 0.1, np.ones(3000)
+    x = (rare - 0.1).astype(np.float32)[:, None]
+    y = rng.random(3000) < np.where(rare, 0.4, 0.1)
+    model = fit_nb(TrainingData(x, x, y, ones, ones, ones[:, None], Coefficients.free(1, 1)), 0)
+    without, imputed, with_it = predict(model, np.array([[-0.1], [0], [0.9]], np.float32))
+    assert without == imputed < with_it

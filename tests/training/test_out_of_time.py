@@ -77,3 +77,11 @@ def test_loans_of_one_month_are_validated_with_a_caveat(history):
     bundle = train(replace(history, issued=month), date(2020, 1, 1), 0, ())
     assert any("too close in time" in note for note in bundle.evidence.notes)
     assert np.isfinite(Scorer(bundle).assess(history.loans).expected_return).all()
+
+
+def test_a_lender_that_keeps_changing_its_terms_is_still_validated_on_its_later_loans(history):
+    terms = 36 + 3 * ((history.issued - history.issued.min()) // 8)
+    changed = replace(
+        history, loans=history.loans.with_terms(terms), end_age=np.minimum(history.end_age, terms)
+    )
+    assert train(changed, date(2020, 1, 1), 0, ()).evidence.models["blend"].loans > len(history) / 2

@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from notepick.bundle.archive import dumps
 from notepick.errors import InputError
 from notepick.ingest import read_history
-from notepick.loans.history import DEFAULTED, RUNNING
+from notepick.loans.history import DEFAULTED, REPAID, RUNNING
 from notepick.loans.months import month_number
 from notepick.scoring.scorer import Scorer
 from notepick.training.leakage import refuse_leaks
+from notepick.training.payments import ASSUMED_PREPAYMENT, recovery_rate, with_payoff_months
 from notepick.training.pipeline import ALL, reference_terms, train
 from tests.conftest import ROOT
 
@@ -143,3 +144,28 @@ def test_a_word_that_only_young_loans_use_does_not_look_safe(history):
         scorer.assess(titled([title] * len(known))).default_probability for title in ("driver", "factory")
     )
     assert new.mean() > 0.98 * old.mean()
+
+
+def test_one_stray_long_loan_does_not_vouch_for_every_term_up_to_its_own():
+    groups, accepted = reference_terms(np.append(np.tile(np.arange(6, 49), 20), 120))
+    assert groups[-1] == accepted[-1] == 48
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_a_history_whose_oldest_or_newest_loans_all_defaulted_is_refused(history, newest):
+    kept = (history.status == DEFAULTED) == ((history.issued > np.median(history.issued)) == newest)
+    with pytest.raises(InputError, match="all defaulted"):
+        train(history.take(kept), TODAY, 0, ("mlr",))
+
+
+def test_undated_payoffs_of_young_loans_are_spread_over_the_months_that_they_have_had(history):
+    zeros = np.zeros(len(history), int)
+    young = replace(history, status=zeros + REPAID, last_payment_age=zeros, as_of=history.issued + 10)
+    months = with_payoff_months(young, np.random.default_rng(0))[0].end_age
+    chances = (1 - ASSUMED_PREPAYMENT) ** np.arange(10)
+    assert np.bincount(months)[1:] / len(months) == pytest.approx(chances / chances.sum(), abs=0.02)
+
+
+def test_recoveries_that_fall_below_their_fees_count_as_none(history):
+    recovered = np.where(history.issued < np.quantile(history.issued, 0.3), 0.05, -0.001)
+    assert recovery_rate(replace(history, recovered=recovered)) == (0, [])

@@ -128,7 +128,7 @@ def fit_svm(data: TrainingData, seed: int) -> Linear:
 
 def fit_nb(data: TrainingData, seed: int) -> Bins:
     """Fit naive Bayes on quantile bins, pooling neighbouring bins whose risk runs the wrong way."""
-    edges = np.quantile(data.matched, np.arange(1, _BINS) / _BINS, axis=0, method="lower").T
+    edges = np.array([_bin_edges(column) for column in data.matched.T])
     bins: Ints = (data.matched[:, :, None] > edges).sum(axis=2)
     model = CategoricalNB(min_categories=_BINS).fit(bins, data.defaulted, data.balanced_weights)
     ratios = np.diff(model.feature_log_prob_, axis=1)[:, 0]
@@ -137,7 +137,17 @@ def fit_nb(data: TrainingData, seed: int) -> Bins:
         ratios[index] = isotonic_regression(
             ratios[index], weights=counts, increasing=data.prior.sign[index] > 0
         ).x
-    return Bins(np.ascontiguousarray(edges, np.float64), ratios, 0.0)
+    return Bins(edges, ratios, 0.0)
+
+
+def _bin_edges(values: Floats) -> Floats:
+    """Put an edge halfway from each quantile to the next value, so that an imputed one joins the nearer.
+
+    With the edge on the quantile, a missing purpose would count as every purpose at once.
+    """
+    distinct = np.unique(values).astype(np.float64)
+    below = np.searchsorted(distinct, np.quantile(values, np.arange(1, _BINS) / _BINS, method="lower"))
+    return np.asarray((distinct[below] + distinct[np.minimum(below + 1, len(distinct) - 1)]) / 2)
 
 
 def fit_rf(data: TrainingData, seed: int) -> Predictor:

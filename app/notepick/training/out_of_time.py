@@ -57,7 +57,10 @@ def order_of_issue(sample: Sample) -> Ints:
 
 
 def splits(sample: Sample, history: History) -> Iterator[Split]:
-    """Divide the loans in time. Each fit knows only the outcomes known at its date, if those are enough."""
+    """Divide the loans in time. Each fit knows only the outcomes known at its date, if those are enough.
+
+    A split needs both outcomes on both sides.
+    """
     position, defaults = order_of_issue(sample), sample.observed.defaulted & sample.graded
     ends = np.sort(position[defaults])
     for count in (int(share * len(ends)) for share in _SPLITS):
@@ -72,8 +75,12 @@ def splits(sample: Sample, history: History) -> Iterator[Split]:
             training = sample.take(position < start)
         by_term = np.bincount(training.term_index, training.observed.defaulted, len(sample.terms))
         learnt = by_term >= min(_MIN_TERM_DEFAULTS, by_term.max())
-        later = np.flatnonzero((position >= start) & sample.graded & learnt[sample.term_index])
-        yield Split(training, later, start)
+        later = (position >= start) & sample.graded
+        # Where a lender has changed its terms, only those that the fit hardly saw are left to judge it on.
+        if (defaults & later & learnt[sample.term_index]).sum() >= _MIN_TERM_DEFAULTS:
+            later &= learnt[sample.term_index]
+        if not (training.observed.defaulted.all() or defaults[later].all()):
+            yield Split(training, np.flatnonzero(later), start)
 
 
 def forecast(sample: Sample, divisions: Sequence[Split], fits: Sequence[Fit]) -> Forecasts:

@@ -38,7 +38,7 @@ def recovery_rate(history: History) -> tuple[float, list[str]]:
     earlier, later = (
         recovered[half].sum() / unpaid[half].sum() for half in np.array_split(np.arange(len(rows)), 2)
     )
-    trend = np.sqrt(later / earlier) if later < earlier else 1.0
+    trend = np.sqrt(max(later, 0) / earlier) if max(later, 0) < earlier else 1.0
     return float(np.clip(trend * (weights @ recovered) / (weights @ unpaid), 0, 1)), []
 
 
@@ -48,8 +48,10 @@ def with_payoff_months(history: History, rng: np.random.Generator) -> tuple[Hist
     undated = repaid & (history.last_payment_age == 0)
     if not undated.any():
         return history, []
-    latest = np.clip(history.as_of - history.issued, 1, history.loans.term_months)
-    drawn = np.minimum(rng.geometric(ASSUMED_PREPAYMENT, len(history)), latest)
+    age, term = np.maximum(history.as_of - history.issued, 1), history.loans.term_months
+    drawn = rng.geometric(ASSUMED_PREPAYMENT, len(history))
+    # A loan repaid before its term ended was prepaid by its age. The remainder is the draw, given that.
+    drawn = np.where(age < term, (drawn - 1) % age + 1, np.minimum(drawn, term))
     note = (
         f"The history does not date {undated.sum() / repaid.sum():.0%} of its payoffs. For those, "
         f"{ASSUMED_PREPAYMENT:.1%} of loans are assumed to be paid off early each month."

@@ -76,6 +76,12 @@ def train(
     report("Encoding", 1, 1)
 
     divisions, fits = list(splits(sample, head)), []
+    if not divisions:
+        raise InputError(
+            "The oldest or the newest loans in this history all defaulted, so the other loans of those "
+            "months seem to have been left out. Train on every loan issued, running ones too.",
+            code="defaults_only_period",
+        )
     samples = [whole, *(split.training for split in divisions)]
     report("Fitting", 0, len(samples))
     jobs = (delayed(fit_models)(one, models, copies, seed) for one in samples)
@@ -146,13 +152,17 @@ def reference_terms(term_months: Ints) -> tuple[list[int], list[int]]:
     """Choose the terms that get hazards of their own, and those that need no extrapolation.
 
     A few terms are each learnt alone. Many are grouped by quantile, and all in their range are accepted.
+    That range ends at the longest term with enough loans near it, so that a stray one vouches for nothing.
     """
     terms, counts = np.unique(term_months, return_counts=True)
     common = counts >= MIN_LOANS_OF_A_TERM
     if len(terms) <= MAX_TERMS or (common.sum() <= MAX_TERMS and counts[~common].sum() < 0.01 * counts.sum()):
         return terms[common].tolist(), terms[common].tolist()
-    ends = np.unique(np.quantile(term_months, np.linspace(0, 1, MAX_TERMS + 1)[1:], method="lower"))
-    return ends.tolist(), list(range(terms[0], terms[-1] + 1))
+    near = ((terms <= terms[:, None]) & (terms >= 0.8 * terms[:, None])) @ counts
+    longest = max(terms[near >= MIN_LOANS_OF_A_TERM], default=terms[-1])
+    shares = np.linspace(0, 1, MAX_TERMS + 1)[1:]
+    ends = np.unique(np.quantile(term_months[term_months <= longest], shares, method="lower"))
+    return ends.tolist(), list(range(terms[0], longest + 1))
 
 
 def _graded(history: History) -> tuple[Bools, list[str]]:

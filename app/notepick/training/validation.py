@@ -69,7 +69,7 @@ def measure(history: History, probability: Floats, observed: Floats) -> ModelVal
     order, ended = np.argsort(probability, kind="stable"), outcomes.window == loans.term_months
     ordered = probability[order]
 
-    cuts: dict[float, OperatingPoint] = {}
+    points: dict[float, OperatingPoint] = {}
     for size in np.linspace(0, len(order), _OPERATING_POINTS + 1).round().astype(int):
         if size >= min(_MIN_LOANS, len(order)):
             threshold = float(np.nextafter(ordered[size - 1], 1))
@@ -78,7 +78,7 @@ def measure(history: History, probability: Floats, observed: Floats) -> ModelVal
             # Loans that did better than forecast were lucky, and that is not promised again.
             defaults = max(defaults, float(probability[rows].mean()))
             bound = lower_bound(1 - defaults, count)
-            cuts[threshold] = OperatingPoint(
+            points[threshold] = OperatingPoint(
                 threshold=threshold,
                 share_recommended=len(rows) / len(order),
                 precision=1 - defaults,
@@ -116,7 +116,7 @@ def measure(history: History, probability: Floats, observed: Floats) -> ModelVal
             )
             for rows in np.array_split(order, min(10, len(order)))
         ],
-        cuts=list(cuts.values()),
+        cuts=list(points.values()),
         grades=grades,
         settings={},
     )
