@@ -6,11 +6,12 @@ import numpy_financial as npf
 import pytest
 
 from notepick.bundle.archive import loads
-from notepick.bundle.encoding import AMOUNT_INPUT
+from notepick.bundle.encoding import AMOUNT_INPUT, Input
 from notepick.errors import InputError
 from notepick.ingest import read_listings
 from notepick.loans.cashflows import RECOVERY_DELAY
 from notepick.schemas.score import Assumptions, ScoreOptions
+from notepick.scoring.reasons import _describe
 from notepick.scoring.responses import score
 from notepick.scoring.scorer import Scorer
 from notepick.training.pipeline import ALL
@@ -216,3 +217,19 @@ def test_an_implausibly_good_record_cannot_make_a_loan_riskless(prosper):
         for loans in (listings, [loan | {"historical_return": None} for loan in listings])
     ]
     assert risks[0] > risks[1] / 3
+
+
+@pytest.mark.parametrize(
+    ("fact", "value", "phrase"),
+    [
+        (Input("open_acc", "total_acc"), 9, "A high ratio of open accounts to total accounts"),
+        (Input("home_ownership"), "RENT", "The home ownership (rent)"),
+        (Input("inq_last_6mths"), 0, "Having no inquiries in 6 months"),
+        (Input("mo_sin_old_rev_tl_op"), 476, "The age of the oldest revolving account (476 months)"),
+    ],
+)
+def test_a_reason_names_its_fact_in_plain_english(starter, fact, value, phrase):
+    layout = starter.platform.layout
+    choices = layout.by_name[fact.field].choices
+    numbers = np.full(len(layout.index), choices.index(value) if choices else value)
+    assert _describe(fact, layout, numbers, 1.0) == phrase

@@ -19,6 +19,6 @@ def numbers(array: NDArray[np.generic], *shape: int | None, dtype: type = np.flo
 
 
 def indexes(array: NDArray[np.generic], length: int | None, limit: int) -> None:
-    """The array holds places in something of `limit` items."""
+    """The array holds indices into something of `limit` items."""
     numbers(array, length, dtype=np.uint32)
     require((array.astype(np.int64) < limit).all(), "an index")

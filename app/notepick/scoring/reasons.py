@@ -46,13 +46,13 @@ def _effects(scorer: Scorer, loans: Loans, assessment: Assessment) -> Iterator[t
         changed = scorer.log_odds(inputs._replace(features=features._replace(**changes)), model)
         return np.asarray(probability - expit(logit(probability) + changed - log_odds))
 
-    # The term is set against the commonest one. The rate and grade only restate the risk, so are no reasons.
+    # The term is set against the most typical one. Rate and grade only restate the risk, so are no reasons.
     term = encoding.inputs[TERM_INPUT]
-    commonest, at_commonest = term.knots[np.abs(term.scores).argmin()], probability.copy()
-    if (other := loans.term_months != commonest).any():
-        changed = loans.take(other).with_terms(np.full(other.sum(), commonest))
-        at_commonest[other] = scorer.assess(changed, model).default_probability
-    yield term, probability - at_commonest, loans.role("term")
+    typical, at_typical = term.knots[np.abs(term.scores).argmin()], probability.copy()
+    if (other := loans.term_months != typical).any():
+        changed = loans.take(other).with_terms(np.full(other.sum(), typical))
+        at_typical[other] = scorer.assess(changed, model).default_probability
+    yield term, probability - at_typical, loans.role("term")
     columns: dict[Input, list[int]] = {}
     for index, one in enumerate(encoding.inputs):
         if one.field not in (roles["term"], roles["rate"], roles.get("grade"), roles.get("sub_grade")):
@@ -77,7 +77,7 @@ def _describe(fact: Input, layout: Layout, numbers: Floats, excess: float) -> st
     size = "High" if excess > 0 else "Low"
     if fact.over:
         top = "monthly payment" if fact.field == INSTALMENT else layout.by_name[fact.field].label
-        return f"A {size.lower()} {top} relative to {layout.by_name[fact.over].label}"
+        return f"A {size.lower()} ratio of {top} to {layout.by_name[fact.over].label}"
     column = layout.by_name[fact.field]
     if column.kind == "text":
         return f"The wording of the {column.label}"
@@ -85,17 +85,21 @@ def _describe(fact: Input, layout: Layout, numbers: Floats, excess: float) -> st
     if column.choices == ("no", "yes"):
         return f"{'Having' if value else 'Not having'} {column.label}"
     if column.choices:
-        return f"The {column.label} ({column.choices[int(value)].replace('_', ' ')})"
+        label = column.choices[int(value)].replace("_", " ")
+        return f"The {column.label} ({label.lower() if label.isupper() and len(label) > 2 else label})"
     if fact.field == layout.roles["term"]:
         return f"The {value:.0f}-month term"
     if column.label.startswith("months since"):
         shown = "never" if value == NEVER else f"{value:g} month{'s' * (value != 1)}"
         return f"The time{column.label.removeprefix('months')} ({shown})"
     if column.unit == "count":
-        return f"A {size.lower()} number of {column.label} ({value:g})"
+        if not value:
+            return f"Having no {column.label}"
+        return f"A {size.lower()} number of {column.label} ({value:,.10g})"
     if column.unit == "money":
         return f"{size} {column.label} ({format_money(value, layout.currency, cents=False)})"
     if column.unit in ("percent", "fraction"):
         return f"{size} {column.label} ({round(value * (100 if column.unit == 'fraction' else 1), 1):g}%)"
     unit = f" {column.unit}".removesuffix("s" * (value == 1)) if column.unit in ("months", "years") else ""
-    return f"{size} {column.label} ({round(value, 2):,g}{unit})"
+    size = "The" if column.label.startswith("age of") else size
+    return f"{size} {column.label} ({round(value, 2):,.12g}{unit})"
