@@ -35,7 +35,9 @@ def test_an_account_is_the_apis_and_comes_back_after_a_reload_or_from_the_store(
     expect(cash).to_contain_text(about(totals["expected_cash"]))
     assert column(page, "Notes worth a look", 1) == [note["id"] for note in account["watchlist"][:8]]
     page.get_by_label("Group by").select_option("by_grade")
-    assert column(page, "Breakdown", 4) == [f"${group['value']:,.0f}" for group in account["by_grade"]]
+    # A browser rounds a half up, where Python rounds it to even.
+    values = [f"${int(group['value'] + 0.5):,}" for group in account["by_grade"]]
+    assert column(page, "Breakdown", 4) == values
     look(page, "account")
     page.get_by_text("Every note (400)").click()
     assert [float(row["value"]) for row in downloaded_csv(page)] == [one["value"] for one in account["notes"]]

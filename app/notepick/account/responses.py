@@ -25,7 +25,7 @@ from notepick.numeric import Floats, Ints
 from notepick.risk.factors import code_indices
 from notepick.risk.seasoning import Forecast, forecast_notes
 from notepick.risk.simulation import hazard_multiplier, simulate_paths, stressed
-from notepick.schemas.account import AccountOptions, AccountResponse, Group, Stressed, Watched
+from notepick.schemas.account import AccountOptions, AccountResponse, Group, Stressed, WatchlistNote
 from notepick.schemas.portfolio import MonthlyCash, PathOptions
 from notepick.scoring.scorer import Scorer
 
@@ -180,16 +180,18 @@ def _money(amounts: Floats) -> list[float]:
     return rounded
 
 
-def _watchlist(holdings: Holdings, valuation: Valuation, notes: list[dict[str, Any]]) -> list[Watched]:
+def _watchlist(holdings: Holdings, valuation: Valuation, notes: list[dict[str, Any]]) -> list[WatchlistNote]:
     outstanding, late = holdings.outstanding, holdings.status == LATE
     shortfall = outstanding - valuation.value
     rows = np.flatnonzero(late | (shortfall > WATCHED_DISCOUNT * outstanding))
-    watched = []
+    watchlist = []
     for row in rows[np.lexsort((-shortfall[rows], ~late[rows]))][:WATCHLIST_NOTES]:
         state = f"{notes[row]['days_late']} days late" if late[row] else "current"
         reason = f"It is {state}, and worth {valuation.value[row] / outstanding[row]:.0%} of its principal."
-        watched.append(Watched(**notes[row], reason=reason, code="late" if late[row] else "below_par"))
-    return watched
+        watchlist.append(
+            WatchlistNote(**notes[row], reason=reason, code="late" if late[row] else "below_par")
+        )
+    return watchlist
 
 
 def _warnings(holdings: Holdings, forecast: Forecast, representative: bool) -> list[Message]:

@@ -98,7 +98,7 @@ class Note(BaseModel):
     basis: Basis = Field(description="What the forecast rests on. `grade` is grade, rate and term.")
 
 
-class Watched(Note):
+class WatchlistNote(Note):
     reason: str
     code: str
 
@@ -124,5 +124,5 @@ class AccountResponse(BaseModel):
     by_vintage: list[Group] = Field(description="By year of issue.")
     cash_by_month: MonthlyCash = Field(description="From the month after `as_of`.")
     stress: Stressed | None
-    watchlist: list[Watched] = Field(description="Late notes, then others; furthest below par first.")
+    watchlist: list[WatchlistNote] = Field(description="Late notes, then others; furthest below par first.")
     notes: list[Note] = Field(description="In the file's order.")
