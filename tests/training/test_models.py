@@ -82,3 +82,11 @@ def test_naive_bayes_does_not_read_an_imputed_value_as_a_rare_fact():
     model = fit_nb(TrainingData(x, x, y, ones, ones, ones[:, None], Coefficients.free(1, 1)), 0)
     without, imputed, with_it = predict(model, np.array([[-0.1], [0], [0.9]], np.float32))
     assert without == imputed < with_it
+
+
+def test_censored_loans_give_the_weights_that_made_them_even_where_most_would_default():
+    rng = np.random.default_rng(0)
+    x, share = np.column_stack([rng.normal(size=60_000), np.ones(60_000)]), rng.uniform(0.05, 0.6, 60_000)
+    y = rng.random(60_000) > (1 - expit(x @ [1, 0.5])) ** share
+    weights = fit_linear(x, binomial_loss(y, np.ones(len(y)), share), Coefficients.free(2, 10), y.sum())
+    assert weights == pytest.approx([1, 0.5], abs=0.05)

@@ -18,7 +18,7 @@ def decay_of(count, retention, fade, drift):
     vintage = rng.integers(200, size=count)
     price, departure, age = rng.normal(-2, 0.5, count), rng.normal(0, 0.8, count), vintage % 5 + 0.5
     defaults = rng.random(count) < expit(price + retention * np.exp(-fade * age) * departure + drift * age)
-    return fit_decay(price, price + departure, age, defaults * 1.0, np.ones(count), vintage)
+    return fit_decay(price, price + departure, age, defaults, np.ones(count), np.ones(count), vintage)
 
 
 def test_many_outcomes_give_the_decay_that_made_them():

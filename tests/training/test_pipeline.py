@@ -169,3 +169,25 @@ def test_undated_payoffs_of_young_loans_are_spread_over_the_months_that_they_hav
 def test_recoveries_that_fall_below_their_fees_count_as_none(history):
     recovered = np.where(history.issued < np.quantile(history.issued, 0.3), 0.05, -0.001)
     assert recovery_rate(replace(history, recovered=recovered)) == (0, [])
+
+
+def test_a_young_history_of_risky_loans_is_expected_to_show_the_defaults_that_it_does(history):
+    rng, count = np.random.default_rng(0), len(history)
+    grade = history.loans.role("sub_grade")
+    month = rng.geometric(0.02 * np.exp(0.8 * (grade - grade.mean()) / grade.std()))
+    age = rng.integers(7, 18, count)
+    lost = month + 4 <= age
+    young = replace(
+        history,
+        issued=history.as_of - age,
+        status=np.where(lost, DEFAULTED, RUNNING),
+        end_age=month * lost,
+        last_payment_age=(month - 1) * lost,
+    )
+    young.loans = history.loans.without(())
+    young.loans.role("listed")[:] = young.issued
+    scorer, observed = Scorer(train(young, TODAY, 0, ("mlr",))), young.observed()
+    for model in ("blend", "mlr"):
+        default = scorer.assess(young.loans, model).outcomes.default
+        expected = default[np.arange(default.shape[1]) < observed.window[:, None]].sum()
+        assert expected == pytest.approx(observed.defaulted.sum(), rel=0.1)

@@ -23,12 +23,12 @@ _CREDIBLE_DEFAULTS = 50
 
 
 def fit_calibration(
-    core: Classifier, x: Floats, sample: Sample, defaults: Floats, trials: Floats, usual: Floats
+    core: Classifier, x: Floats, sample: Sample, defaults: Floats, exposure: Floats, usual: Floats
 ) -> Calibration:
     """Fit Platt scaling, with a level and a slope for each term.
 
-    A censored loan counts as part of a trial. Each term's level is shrunk toward `usual`, the log-odds that
-    its hazards imply for the same loans.
+    Each loan was observed for `exposure` of its cumulative hazard. Each term's level is shrunk toward
+    `usual`, the log-odds that its hazards imply for the same loans.
     """
     terms, index, weights = len(sample.terms), sample.term_index, sample.weights * sample.graded
     scores, same_loans, centres = classifier_scores(core, x), x[:_CENTRING_LOANS].copy(), np.empty(terms)
@@ -50,7 +50,7 @@ def fit_calibration(
         Coefficients.free(terms, _TERM_SLOPE_DEVIATION)._replace(sign=sign),
         Coefficients.free(terms, _TERM_LEVEL_DEVIATION)._replace(sign=sign),
     )
-    loss = binomial_loss(weights * defaults, weights * trials, usual[index])
+    loss = binomial_loss(defaults, weights, exposure, usual[index])
     fit = fit_linear(design, loss, prior, float(weights @ defaults))
     slopes, levels = fit[:2, None] + fit[2:].reshape(2, terms)
     slopes = np.maximum(slopes, 0) / spread

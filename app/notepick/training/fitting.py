@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 from threadpoolctl import threadpool_limits
 
 from notepick.bundle.parts import Classifier, CompetingRisks, Model, Prior
@@ -15,8 +15,9 @@ from notepick.schemas.score import ModelName
 from notepick.scoring.hazards import default_chances, monthly_hazards
 from notepick.scoring.probability import calibrated_log_odds
 from notepick.training.calibration import MaskedCopies, fit_calibration, fit_missing_weights
-from notepick.training.hazards import cumulative_default, fit_competing_risks
+from notepick.training.hazards import cumulative_default, fit_competing_risks, hazard_share
 from notepick.training.models import CLASSIFIERS, MAX_CLASSIFIER_ROWS, MAX_TREE_ROWS, fit_blend, training_data
+from notepick.training.regression import chance_so_far
 from notepick.training.sample import Sample
 
 
@@ -35,21 +36,21 @@ class Fit(NamedTuple):
 def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies, seed: int) -> Fit:
     """Fit `blend` and the named classifiers on one core. The sample is in random order."""
     head = sample.take(np.arange(min(len(sample), MAX_TREE_ROWS)))
-    hazards, terms = fit_competing_risks(head), np.array(sample.terms)
+    hazards = fit_competing_risks(head)
     by_price = cumulative_default(hazards, sample, sample.observed.window)
-    trials = by_price / cumulative_default(hazards, sample, terms[sample.term_index])
-    view, data = training_data(sample, by_price, trials, seed)
+    exposure = hazard_share(hazards, sample, sample.observed.window)
+    view, data = training_data(sample, by_price, exposure, seed)
     with threadpool_limits(1, "openmp"):
         blend = fit_blend(data, seed)
     effects = np.zeros(len(sample.encoder.encoding.inputs))
     effects[view.inputs] = blend.linear.weights[: len(view.inputs)]
     missing_weights = fit_missing_weights(head, effects)
 
-    x, trials, defaulted = data.x[: len(head)], trials[: len(head)], head.observed.defaulted.astype(float)
+    x, exposure, defaulted = data.x[: len(head)], exposure[: len(head)], head.observed.defaulted.astype(float)
     usual = _usual_log_odds(hazards)
 
     def calibrated(core: Classifier, x: Floats, defaults: Floats) -> Model:
-        plain = Model(core, fit_calibration(core, x, head, defaults, trials, usual))
+        plain = Model(core, fit_calibration(core, x, head, defaults, exposure, usual))
         log_odds = partial(
             calibrated_log_odds, plain, sample.encoder, hazards=hazards, missing_weights=missing_weights
         )
@@ -66,7 +67,7 @@ def fit_models(sample: Sample, names: Sequence[ModelName], copies: MaskedCopies,
         missing_weights,
     )
     # A classifier's fit to its own training outcomes would flatter it, so it is put on blend's scale.
-    expected = trials * expit(fit.log_odds(fit.models["blend"], head))
+    expected = chance_so_far(fit.log_odds(fit.models["blend"], head), exposure)
     for name, fit_classifier in CLASSIFIERS.items():
         if name in names:
             core = Classifier(view, fit_classifier(data.head(MAX_CLASSIFIER_ROWS), seed))

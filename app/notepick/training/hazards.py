@@ -84,6 +84,15 @@ def cumulative_default(hazards: CompetingRisks, sample: Sample, months: Ints) ->
     return np.asarray(table[sample.term_index * len(_PRICES) + nearest, months])
 
 
+def hazard_share(hazards: CompetingRisks, sample: Sample, months: Ints) -> Floats:
+    """Find the share of each loan's cumulative hazard, over its reference term, that lies within `months`."""
+    part, whole = (
+        np.log1p(-np.minimum(cumulative_default(hazards, sample, end), 1 - 1e-9))
+        for end in (months, np.array(sample.terms)[sample.term_index])
+    )
+    return np.asarray(part / whole)
+
+
 def _fit_baseline(data: SurvivalData, terms: list[int], risk: Floats, weights: Floats) -> Floats:
     """Divide events by relative risk [loan, band] at each age, smoothed, for each term.
 

@@ -39,7 +39,7 @@ class TrainingData(NamedTuple):
     x: Floats
     matched: Floats  # the first rows of `x`, with real values in place of imputed ones
     defaulted: Bools
-    trials: Floats  # the observed share of the loan's lifetime chance of default
+    exposure: Floats  # the observed share of the loan's cumulative hazard
     weights: Floats
     years: Floats  # [loan, year of issue], fitted then dropped, so that no field is blamed for a bad year
     prior: Coefficients
@@ -51,14 +51,14 @@ class TrainingData(NamedTuple):
     def balanced_weights(self) -> Floats:
         """Weigh the two classes equally. A loan without a default counts for as much as was observed."""
         defaults = self.weights[self.defaulted].sum()
-        others = self.weights * self.trials * ~self.defaulted
+        others = self.weights * self.exposure * ~self.defaulted
         return np.asarray(2 * (self.weights * self.defaulted + others * defaults / others.sum()))
 
 
-def training_data(sample: Sample, expected: Floats, trials: Floats, seed: int) -> tuple[View, TrainingData]:
+def training_data(sample: Sample, expected: Floats, exposure: Floats, seed: int) -> tuple[View, TrainingData]:
     """Choose the inputs that this sample can support, and set the prior of each one's weight.
 
-    `expected` is each loan's chance of a default so far at its price, and `trials` its share of them all.
+    `expected` is each loan's chance of a default so far at its price, and `exposure` is as in the result.
     """
     encoding, features, defaulted = sample.encoder.encoding, sample.features, sample.observed.defaulted
     known = ~features.missing
@@ -81,15 +81,15 @@ def training_data(sample: Sample, expected: Floats, trials: Floats, seed: int) -
     year = np.unique(sample.issued // 12, return_inverse=True)[1]
     years = np.eye(year.max() + 1, dtype=np.float32)[year]
     prior = Coefficients(mean, deviation, signs)
-    return view, TrainingData(x, matched, defaulted, trials, sample.weights, years, prior)
+    return view, TrainingData(x, matched, defaulted, exposure, sample.weights, years, prior)
 
 
 def fit_blend(data: TrainingData, seed: int) -> Ensemble:
     """Average a logistic regression with boosted trees, which weigh more as defaults grow in number."""
     defaults = int(data.defaulted.sum())
-    linear, years = _linear(data, binomial_loss(data.weights * data.defaulted, data.weights * data.trials))
+    linear, years = _linear(data, binomial_loss(data.defaulted, data.weights, data.exposure))
     head, large = data.head(MAX_TREE_ROWS), defaults > 20_000
-    exposure = head.trials * np.exp(head.years @ years)
+    exposure = head.exposure * np.exp(head.years @ years)
     boosting = HistGradientBoostingRegressor(
         loss="poisson",
         learning_rate=0.1 if large else 0.06,
@@ -117,8 +117,7 @@ def fit_blend(data: TrainingData, seed: int) -> Ensemble:
 
 def fit_mlr(data: TrainingData, seed: int) -> Linear:
     """Fit a logistic regression on balanced classes."""
-    weights = data.balanced_weights
-    return _linear(data, binomial_loss(weights * data.defaulted, weights))[0]
+    return _linear(data, binomial_loss(data.defaulted, data.balanced_weights))[0]
 
 
 def fit_svm(data: TrainingData, seed: int) -> Linear:

@@ -15,8 +15,8 @@ from notepick.numeric import Bools, Floats, Ints
 from notepick.schemas.score import ModelName
 from notepick.scoring.probability import bounded_probability
 from notepick.training.fitting import Fit
-from notepick.training.hazards import SurvivalData, cumulative_default, survival_data
-from notepick.training.regression import binomial_loss
+from notepick.training.hazards import SurvivalData, hazard_share, survival_data
+from notepick.training.regression import binomial_loss, chance_so_far
 from notepick.training.sample import Sample
 
 PRIOR = Decay(retention=0.8, fade=0.08, drift=0.04)
@@ -113,15 +113,15 @@ class Validated(NamedTuple):
 def validate(name: ModelName, forecasts: Forecasts, sample: Sample, hazards: CompetingRisks) -> Validated:
     """Learn a model's decay. Each period is judged with the decay learnt from the periods before it."""
     rows, split, period, age, price, own = *forecasts[:-1], forecasts.own[name]
-    months = sample.observed.window, sample.term_months, np.array(sample.terms)[sample.term_index]
-    by_window, by_term, by_reference = (cumulative_default(hazards, sample, one)[rows] for one in months)
-    weights = 1 / np.bincount(rows)[rows]
-    defaults, trials = weights * sample.observed.defaulted[rows], weights * by_window / by_reference
+    by_window, by_term = (
+        hazard_share(hazards, sample, months)[rows] for months in (sample.observed.window, sample.term_months)
+    )
+    columns = price, own, age, sample.observed.defaulted[rows], by_window, 1 / np.bincount(rows)[rows]
     vintage = np.unique(split * 10_000 + sample.issued[rows] // 12, return_inverse=True)[1]
 
     def decay_before(end: int) -> Decay:
         def fitted(used: Bools) -> Decay:
-            return fit_decay(price[used], own[used], age[used], defaults[used], trials[used], vintage[used])
+            return fit_decay(*(column[used] for column in (*columns, vintage)))
 
         # An old fit's level reflects the economy of its own years, so the drift is the newest fit's.
         earlier = period < end
@@ -131,32 +131,41 @@ def validate(name: ModelName, forecasts: Forecasts, sample: Sample, hazards: Com
     log_odds, newest = np.zeros(len(rows)), split == period
     for index in np.unique(period):
         log_odds[period == index] = decay_before(index).log_odds(price, own, age)[period == index]
-    probability = bounded_probability(log_odds) * by_term / by_reference
-    return Validated(
-        decay_before(len(_SPLITS)), rows[newest], probability[newest], (by_window / by_term)[newest]
-    )
+    log_odds = logit(bounded_probability(log_odds[newest]))
+    probability, so_far = (chance_so_far(log_odds, share[newest]) for share in (by_term, by_window))
+    return Validated(decay_before(len(_SPLITS)), rows[newest], probability, so_far / probability)
 
 
 def fit_decay(
-    price: Floats, own: Floats, age: Floats, defaults: Floats, trials: Floats, vintage: Ints
+    price: Floats,
+    own: Floats,
+    age: Floats,
+    defaulted: Bools,
+    exposure: Floats,
+    weights: Floats,
+    vintage: Ints,
 ) -> Decay:
     """Update the prior decay with forecasts' outcomes. `vintage` groups one fit's forecasts of one year."""
     if not len(price):
         return PRIOR
     years = np.minimum(age, MAX_DRIFT_YEARS)
-    probability = expit(PRIOR.log_odds(price, own, age) - PRIOR.rise(age))
-    loans, actual = np.bincount(vintage, trials) + 1e-9, np.bincount(vintage, defaults)
-    expected = np.bincount(vintage, trials * probability)
-    rate = np.clip(expected / loans, 1e-4, 0.9)
-    errors = logit(np.minimum(rate * (actual + 1) / (expected + 1), 0.99)) - logit(rate)
+    log_odds, observed = PRIOR.log_odds(price, own, age) - PRIOR.rise(age), weights * exposure
+    loans, actual = np.bincount(vintage, observed) + 1e-9, np.bincount(vintage, weights * defaulted)
+    expected = np.bincount(vintage, weights * chance_so_far(log_odds, exposure))
+
+    # A vintage's error so far is a multiple of its hazard, which is carried through to its lifetime rate.
+    so_far = np.clip(expected / (np.bincount(vintage, weights) + 1e-9), 1e-6, 0.9)
+    multiple = np.log1p(-np.minimum(so_far * (actual + 1) / (expected + 1), 0.99)) / np.log1p(-so_far)
+    lifetime = logit(np.clip(np.bincount(vintage, observed * expit(log_odds)) / loans, 1e-4, 0.9))
+    errors = logit(np.minimum(chance_so_far(lifetime, multiple), 0.99)) - lifetime
 
     # A few good years are no evidence against the next bad ones, so a history can only raise the drift.
     precision = 1 / (VINTAGE_DEVIATION**2 + 1 / (expected + 1e-9))
-    ages = np.bincount(vintage, trials * years) / loans
+    ages = np.bincount(vintage, observed * years) / loans
     information = precision @ ages**2 + DRIFT_DEVIATION**-2
     drift = (precision @ (ages * errors) + PRIOR.drift * DRIFT_DEVIATION**-2) / information
 
-    loss = binomial_loss(defaults, trials, price + errors[vintage])
+    loss = binomial_loss(defaulted, weights, exposure, price + errors[vintage])
     mean, deviation = np.array([PRIOR.retention, PRIOR.fade]), np.array([RETENTION_DEVIATION, FADE_DEVIATION])
 
     def objective(parameters: Floats) -> tuple[float, Floats]:

@@ -22,19 +22,32 @@ class Coefficients(NamedTuple):
 
     @classmethod
     def free(cls, count: int, deviation: float) -> "Coefficients":
-        return cls(np.zeros(count), np.full(count, deviation), np.zeros(count))
+        return cls(np.zeros(count), np.full(count, float(deviation)), np.zeros(count))
 
     def followed_by(self, *others: "Coefficients") -> "Coefficients":
         return Coefficients(*map(np.concatenate, zip(self, *others, strict=True)))
 
 
-def binomial_loss(events: Floats, trials: Floats, offset: Floats | float = 0.0) -> Loss:
-    """Logistic regression in which a row may count as part of a trial."""
+def chance_so_far(log_odds: Floats, share: Floats | float) -> Floats:
+    """Turn lifetime log-odds into the chance of default within `share` of the cumulative hazard."""
+    return np.asarray(-np.expm1(-share * np.logaddexp(0, log_odds)))
+
+
+def binomial_loss(
+    outcomes: Floats | Bools, weights: Floats, share: Floats | float = 1.0, offset: Floats | float = 0.0
+) -> Loss:
+    """Logistic regression for censored loans, under proportional hazards. An outcome may be a chance.
+
+    Each row was observed for `share` of its cumulative hazard. At 1, this is the plain logistic loss.
+    """
+    events = weights * outcomes
 
     def loss(scores: Floats) -> tuple[float, Floats]:
         scores = scores + offset
-        chances = expit(scores)
-        return -trials @ np.log1p(1e-15 - chances) - events @ scores, trials * chances - events
+        hazard = share * np.logaddexp(0, scores) + 1e-100
+        chances = -np.expm1(-hazard)
+        value = (weights - events) @ hazard - events @ np.log(chances)
+        return value, share * expit(scores) * (weights - events / chances)
 
     return loss
 
