@@ -116,12 +116,20 @@ def validate(name: ModelName, forecasts: Forecasts, sample: Sample, hazards: Com
     by_window, by_term = (
         hazard_share(hazards, sample, months)[rows] for months in (sample.observed.window, sample.term_months)
     )
-    columns = price, own, age, sample.observed.defaulted[rows], by_window, 1 / np.bincount(rows)[rows]
+    defaulted, weights = sample.observed.defaulted[rows], 1 / np.bincount(rows)[rows]
     vintage = np.unique(split * 10_000 + sample.issued[rows] // 12, return_inverse=True)[1]
 
     def decay_before(end: int) -> Decay:
         def fitted(used: Bools) -> Decay:
-            return fit_decay(*(column[used] for column in (*columns, vintage)))
+            return fit_decay(
+                price[used],
+                own[used],
+                age[used],
+                defaulted[used],
+                by_window[used],
+                weights[used],
+                vintage[used],
+            )
 
         # An old fit's level reflects the economy of its own years, so the drift is the newest fit's.
         earlier = period < end

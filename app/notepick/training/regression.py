@@ -47,7 +47,7 @@ def binomial_loss(
         hazard = share * np.logaddexp(0, scores) + 1e-100
         chances = -np.expm1(-hazard)
         value = (weights - events) @ hazard - events @ np.log(chances)
-        return value, share * expit(scores) * (weights - events / chances)
+        return float(value), share * expit(scores) * (weights - events / chances)
 
     return loss
 
