@@ -168,7 +168,7 @@ def test_training_with_a_holdout_reports_on_the_newest_months_beside_the_active_
     (tmp_path / "bundle").write_bytes(dumps(good.bundle))
     notepick("models", "import", tmp_path / "bundle", "--promote")
     printed = notepick("train", path, "--holdout", 12, "--output", tmp_path / "new").out
-    assert loads((tmp_path / "new").read_bytes()).evidence.issued_through == "2013-12"
+    assert loads((tmp_path / "new").read_bytes()).validation.issued_through == "2013-12"
     for text in (
         "issued from 2014-01 to 2014-12",
         "grade's AUC",

@@ -67,7 +67,9 @@ def test_a_loan_expected_to_lose_money_is_never_recommended(starter):
 def test_a_precision_target_takes_the_loosest_threshold_whose_bound_meets_it(starter):
     policy = starter.policy("blend", precision=0.93)
     assert policy.precision > policy.precision_lower_bound >= 0.93
-    looser = [cut for cut in starter.bundle.evidence.models["blend"].cuts if cut.threshold > policy.threshold]
+    looser = [
+        cut for cut in starter.bundle.validation.models["blend"].cuts if cut.threshold > policy.threshold
+    ]
     assert max(cut.precision_lower_bound for cut in looser) < 0.93
     assert starter.policy("blend", beta=policy.beta).threshold == pytest.approx(policy.threshold)
 

@@ -54,10 +54,10 @@ def test_a_version_that_lacks_a_model_says_so_before_it_is_promoted(
     database, database_url, starter_version, tmp_path
 ):
     whole = loads(other_version()[1])
-    validated = {name: model for name, model in whole.evidence.models.items() if name != "svm"}
-    evidence = whole.evidence.model_copy(update={"models": validated})
+    validated = {name: model for name, model in whole.validation.models.items() if name != "svm"}
+    report = whole.validation.model_copy(update={"models": validated})
     lacking = named(
-        replace(whole, models={name: whole.models[name] for name in validated}, evidence=evidence),
+        replace(whole, models={name: whole.models[name] for name in validated}, validation=report),
         date(2030, 1, 1),
     )
     versions.store_version(database, dumps(lacking), "imported")

@@ -52,13 +52,13 @@ def test_the_report_shows_a_rise_in_defaults_that_no_earlier_loan_foretold(histo
     worse = train(
         replace(history, status=np.where(struck, DEFAULTED, history.status)), date(2020, 1, 1), 0, ()
     )
-    report = worse.evidence.models["blend"]
+    report = worse.validation.models["blend"]
     assert report.mean_probability < 0.8 * report.default_rate
     assert worse.models["blend"].decay.drift > bundle.models["blend"].decay.drift + 0.02
 
 
 def test_no_operating_point_promises_more_than_its_threshold_allows_or_than_happened(bundle):
-    report = bundle.evidence.models["blend"]
+    report = bundle.validation.models["blend"]
     assert report.cuts[-1].precision == pytest.approx(1 - max(report.default_rate, report.mean_probability))
 
 
@@ -75,7 +75,7 @@ def test_an_older_model_keeps_closer_to_the_grade_and_expects_more_defaults(hist
 def test_loans_of_one_month_are_validated_with_a_caveat(history):
     month = np.full(len(history), history.issued.min())
     bundle = train(replace(history, issued=month), date(2020, 1, 1), 0, ())
-    assert any("too close in time" in note for note in bundle.evidence.notes)
+    assert any("too close in time" in note for note in bundle.validation.notes)
     assert np.isfinite(Scorer(bundle).assess(history.loans).expected_return).all()
 
 
@@ -84,4 +84,4 @@ def test_a_lender_that_keeps_changing_its_terms_is_still_validated_on_its_later_
     changed = replace(
         history, loans=history.loans.with_terms(terms), end_age=np.minimum(history.end_age, terms)
     )
-    assert train(changed, date(2020, 1, 1), 0, ()).evidence.models["blend"].loans > len(history) / 2
+    assert train(changed, date(2020, 1, 1), 0, ()).validation.models["blend"].loans > len(history) / 2

@@ -74,7 +74,7 @@ def early(real_data):
 @pytest.mark.parametrize("model", ALL)
 def test_later_real_loans_are_ranked_better_than_by_their_grade_and_without_a_leak(early, model):
     history, scorer = early
-    report = scorer.bundle.evidence.models[model]
+    report = scorer.bundle.validation.models[model]
     assert report.grade_auc + (0.005 if model in ("nb", "rf") else 0.01) <= report.auc < 0.75
     assert report.mean_probability != pytest.approx(report.default_rate, rel=1e-3)
     mean = scorer.assess(history.loans, model).default_probability.mean()
@@ -85,7 +85,7 @@ def test_later_real_loans_are_ranked_better_than_by_their_grade_and_without_a_le
 def test_beta_at_request_time_flags_the_same_loans_as_a_refit(early, beta):
     history, scorer = early
     probability = scorer.assess(history.loans, "mlr").default_probability
-    base, x = scorer.bundle.evidence.models["mlr"].default_rate, logit(probability)[:, None]
+    base, x = scorer.bundle.validation.models["mlr"].default_rate, logit(probability)[:, None]
     # Each loan counts as a default for its probability, so the refit sees the outcomes that are forecast.
     weights = np.append(beta * probability / base, (1 - probability) / (1 - base))
     refit = LogisticRegression(C=1e6).fit(np.vstack([x, x]), np.repeat([True, False], len(x)), weights)
@@ -191,3 +191,14 @@ def test_a_young_history_of_risky_loans_is_expected_to_show_the_defaults_that_it
         default = scorer.assess(young.loans, model).outcomes.default
         expected = default[np.arange(default.shape[1]) < observed.window[:, None]].sum()
         assert expected == pytest.approx(observed.defaulted.sum(), rel=0.1)
+
+
+def test_the_text_of_a_defaulted_loan_that_was_resampled_is_no_leak(history):
+    copies = np.full(40, np.flatnonzero(history.status == DEFAULTED)[0])
+    resampled = history.take(np.append(np.arange(len(history)), copies))
+    resampled.loans.texts["desc"][-40:] = ["A text of its own."] * 40
+    refuse_leaks(resampled)
+    for row in np.flatnonzero(history.status == DEFAULTED)[:40]:
+        resampled.loans.texts["desc"][row] = "A text of its own."
+    with pytest.raises(InputError, match="desc predicts"):
+        refuse_leaks(resampled)

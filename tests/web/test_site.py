@@ -38,10 +38,10 @@ def without_svm():
     bundle = loads(other_version()[1])
     models, validations = (
         {name: one for name, one in part.items() if name != "svm"}
-        for part in (bundle.models, bundle.evidence.models)
+        for part in (bundle.models, bundle.validation.models)
     )
-    evidence = madeup.with_fields(bundle.evidence, models=validations)
-    return dumps(named(replace(bundle, models=models, evidence=evidence), date(2030, 2, 1)))
+    report = madeup.with_fields(bundle.validation, models=validations)
+    return dumps(named(replace(bundle, models=models, validation=report), date(2030, 2, 1)))
 
 
 @pytest.fixture(scope="module")

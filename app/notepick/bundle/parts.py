@@ -133,7 +133,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
     recovery_rate: float
     risk: Risk
     profile: dict[str, Histogram]
-    evidence: ValidationReport
+    validation: ValidationReport = field(name="evidence")
     prior: Prior | None = None  # format 1 has none
     roll_rates: list[float] | None = None  # by delinquency bucket, where the history showed them
     definition: str | None = None  # the TOML of a platform that a user added
@@ -146,10 +146,10 @@ class Bundle(Struct, frozen=True, kw_only=True):
         rolls = self.roll_rates
         require(rolls is None or (len(rolls) == 4 and all(0 < rate < 1 for rate in rolls)), "the roll rates")
         require(
-            "blend" in self.models and self.models.keys() == self.evidence.models.keys(), "the model list"
+            "blend" in self.models and self.models.keys() == self.validation.models.keys(), "the model list"
         )
         for name, model in self.models.items():
-            require(self.evidence.models[name].cuts, "a model's validation report")
+            require(self.validation.models[name].cuts, "a model's validation report")
             require((model.decay is None) == (self.prior is None), "a model's decay")
         for model in [*self.models.values(), *([self.prior.model] if self.prior else [])]:
             model.calibration.check(len(hazards.terms))

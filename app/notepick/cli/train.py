@@ -44,7 +44,7 @@ def train(
                 bundle, evaluation = train_with_holdout(service, loans, holdout, seed, progress)
             else:
                 bundle, evaluation = pipeline.train(loans, date.today(), seed, progress=progress), None
-        print_validation(bundle.evidence)
+        print_validation(bundle.validation)
         if evaluation:
             print_evaluation(evaluation)
         archive, path = dumps(bundle), output or Path(f"{bundle.version}.notepick")

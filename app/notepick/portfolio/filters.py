@@ -42,7 +42,7 @@ def field_value(scorer: Scorer, field: Field, option: str, cell: Cell) -> float:
         value = parse_value(field, cell)
     except InputError as error:
         raise InputError(f"{subject} cannot be used. {error}", code=f"invalid_{option}") from None
-    if field.format == "term" and 1 < value < 12 <= min(scorer.bundle.evidence.terms):
+    if field.format == "term" and 1 < value < 12 <= min(scorer.bundle.validation.terms):
         raise InputError(
             f"{subject} has {cell!r}, which looks like years. Write a term in months, such as 36.",
             code=f"invalid_{option}",

@@ -85,7 +85,7 @@ def find_limits(loans: Loans, scorer: Scorer, options: PortfolioOptions, held: H
         present = np.unique(np.concatenate([values, held_values]))
         present = present[~np.isnan(present)]
         if len(loans) and not field.choices:  # any number passes for a term, so a slip would go unseen
-            for value in sorted(by_value.keys() - {*present.tolist(), *scorer.bundle.evidence.terms}):
+            for value in sorted(by_value.keys() - {*present.tolist(), *scorer.bundle.validation.terms}):
                 text = f"No listing has a term of {value:g} months, so its limit does nothing."
                 warnings.append(Message("limit_unused", text))
         of_loan[:, index] = len(groups) + np.searchsorted(present, values)

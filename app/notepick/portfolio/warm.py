@@ -15,7 +15,7 @@ def warm_up(scorer: Scorer) -> None:
     layout, ids = scorer.platform.layout, [str(row) for row in range(12)]
     loans = Loans(layout, ids, np.full((len(ids), len(layout.index)), np.nan), {})
     loans.role("amount")[:] = 400 * layout.note
-    loans.role("term")[:] = scorer.bundle.evidence.terms[0]
+    loans.role("term")[:] = scorer.bundle.validation.terms[0]
     loans.role("rate")[:] = np.linspace(0.06, 0.35, len(ids)) / layout.rate_unit
     options = PortfolioOptions(
         budget=(1000 if layout.whole_loans else 3) * layout.note,

@@ -171,8 +171,8 @@ def _faults(version: VersionResult) -> Iterator[str]:
 
 
 def _out_of_time(history: History, scorers: list[Scorer]) -> tuple[History, dict[str, int]]:
-    newest = max(scorers, key=lambda one: one.bundle.evidence.issued_through).bundle
-    through, observed = newest.evidence.issued_through, history.observed()
+    newest = max(scorers, key=lambda one: one.bundle.validation.issued_through).bundle
+    through, observed = newest.validation.issued_through, history.observed()
     newer = history.issued > parse_month(through)
     kept = newer & (observed.window > 0)
     counts = {
@@ -215,7 +215,7 @@ def _measure(
     result = VersionResult(
         version=scorer.bundle.version,
         active=active,
-        trained_through=scorer.bundle.evidence.issued_through,
+        trained_through=scorer.bundle.validation.issued_through,
         auc=float(aucs[0]),
         auc_over_grade=None if grade_aucs is None else float(aucs[0] - grade_aucs[0]),
         auc_over_grade_interval=None if grade_aucs is None else _jackknife_interval(aucs - grade_aucs),

@@ -69,18 +69,18 @@ class Scorer:
         self._fee = Fee(*map(float, self.platform.fee))
         self._terms, months = np.array(bundle.hazards.terms), np.arange(LONGEST_TERM + 1)
         self._term_indices = np.minimum(np.searchsorted(self._terms, months), len(self._terms) - 1)
-        self._unseen_terms = ~np.isin(months, bundle.evidence.terms)
+        self._unseen_terms = ~np.isin(months, bundle.validation.terms)
         self._highest_rate = bundle.encoding.inputs[RATE_INPUT].knots[-1] * layout.rate_unit + RATE_MARGIN
-        self._newest = parse_month(bundle.evidence.issued_through)
+        self._newest = parse_month(bundle.validation.issued_through)
         self._trained = parse_month(bundle.version[:7]) if bundle.prior else self._newest
         self._references = {
             name: ModelRef(
                 platform=bundle.platform,
                 version=bundle.version,
                 name=name,
-                trained_through=evidence.trained_through,
+                trained_through=report.trained_through,
             )
-            for name, evidence in bundle.evidence.models.items()
+            for name, report in bundle.validation.models.items()
         }
         self._policies: dict[tuple[str, float | None, float | None], Policy] = {}
         self._replay()
@@ -99,7 +99,7 @@ class Scorer:
         policy = self._policies.get((model, beta, precision))
         if policy is None:
             self.reference(model)
-            policy = choose_policy(self.bundle.evidence.models[model], beta, precision)
+            policy = choose_policy(self.bundle.validation.models[model], beta, precision)
             if len(self._policies) > 256:
                 self._policies.clear()
             self._policies[model, beta, precision] = policy
@@ -156,7 +156,7 @@ class Scorer:
         if listed.max(initial=0) - self._newest < STALE_MONTHS:
             return [*listings.warnings]
         anchored, warnings = self._anchored(listings.loans, listed), list[str](listings.warnings)
-        through = self.bundle.evidence.issued_through
+        through = self.bundle.validation.issued_through
         if anchored.any():
             which = "every listing" if anchored.all() else f"{anchored.sum():,} of {len(anchored):,} listings"
             warnings.append(

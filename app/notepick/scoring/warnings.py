@@ -46,7 +46,7 @@ def extrapolation_warning(scorer: Scorer, term_months: int, accepted: bool) -> M
         "unseen_term",
         f"The model never saw a {term_months}-month loan, so it goes by another term.",
     )
-    if term_months in scorer.bundle.evidence.terms:
+    if term_months in scorer.bundle.validation.terms:
         code, cause = (
             "unseen_rate",
             "The rate is far above any that the model saw, so the risk may be higher.",

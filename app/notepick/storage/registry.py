@@ -29,7 +29,7 @@ def add(connection: Connection, archive: bytes, bundle: Bundle, origin: str) -> 
                 origin=origin,
                 stored_at=datetime.now(UTC),
                 sha256=_digest(archive),
-                evidence=bundle.evidence.model_dump_json().encode(),
+                evidence=bundle.validation.model_dump_json().encode(),
                 archive=archive,
             )
         )
@@ -80,14 +80,14 @@ def describe(connection: Connection, version: str | None = None) -> list[Version
     active = active_versions(connection).values()
     details = []
     for row in connection.execute(query).all():
-        evidence = ValidationReport.model_validate_json(row.evidence)
+        report = ValidationReport.model_validate_json(row.evidence)
         details.append(
             VersionDetail(
-                **{**row._mapping, "evidence": evidence},
+                **{**row._mapping, "evidence": report},
                 active=row.version in active,
-                loans=evidence.loans,
-                issued_through=evidence.issued_through,
-                auc={name: model.auc for name, model in evidence.models.items()},
+                loans=report.loans,
+                issued_through=report.issued_through,
+                auc={name: model.auc for name, model in report.models.items()},
             )
         )
     return details

@@ -43,6 +43,8 @@ class LeakTest:
         as_of = np.zeros(len(rows)) if facts.as_of is None else facts.as_of[rows]
         keys = np.nan_to_num([facts.issued[rows] // 6, np.ceil(facts.term[rows] / 6), as_of])
         cohort = np.unique(keys, axis=1, return_inverse=True)[1]
+        contracts = np.nan_to_num([facts.issued[rows], facts.rate[rows], self._amount])
+        self._contract = np.unique(contracts, axis=1, return_inverse=True)[1]
         price = _groups(pd.Series(facts.rate[rows]), ordered=True)
         self._defaults = _Outcome(facts.defaulted[rows], cohort, price)
         self._outcomes = {
@@ -65,6 +67,8 @@ class LeakTest:
         loans, defaults, usual = (np.bincount(views["alone"], weight) for weight in weights)
         certain = (loans >= FEWEST_IN_GROUP) & (defaults >= self._certain_share * loans)
         certain &= defaults > 2 * usual + 3 * np.sqrt(usual)
+        for group in np.flatnonzero(certain):  # copies of one defaulted loan show nothing
+            certain[group] = len(np.unique(self._contract[views["alone"] == group])) >= FEWEST_IN_GROUP / 2
         if certain.any():
             return (
                 f"of the {loans[certain].sum():,} loans with some of its values, "

@@ -107,7 +107,7 @@ def train(
         roll_rates=roll_rates,
         risk=fit_risk(later, blend.probability, blend.observed_share, seed),
         profile={},
-        evidence=ValidationReport(
+        validation=ValidationReport(
             loans=len(history),
             issued_from=month_name(int(history.issued.min())),
             issued_through=newest,
