@@ -72,7 +72,9 @@ def train(
         message = "Every loan has the same amount, term and rate, so there is nothing to learn from."
         raise InputError(message, code="loans_all_alike")
     typical = head.loans.take(np.flatnonzero(sample.graded)[:MAX_PROFILE_LOANS])
-    copies = MaskedCopies.of(typical.take(np.arange(min(len(typical), MASKED_LOANS))), encoder, terms)
+    # What a rate says of a missing grade changes as a platform reprices, so the newest loans are masked.
+    newest_graded = np.lexsort((head.issued, sample.graded))[-min(MASKED_LOANS, sample.graded.sum()) :]
+    copies = MaskedCopies.of(head.loans.take(newest_graded), encoder, terms)
     report("Encoding", 1, 1)
 
     divisions, fits = list(splits(sample, head)), []
