@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+import msgspec
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from notepick.errors import Message, code_of
 from notepick.loans.columns import Loans
@@ -30,6 +32,10 @@ class PlainScoreResponse(ScoreResponse):
     """The same JSON from a dict for each `Result`. A model for each would cost more than the scoring."""
 
     results: list[Any]
+
+    def to_json(self) -> bytes:
+        """Encode with msgspec, which is quicker than pydantic at rows of no declared type."""
+        return msgspec.json.encode(vars(self), enc_hook=to_jsonable_python)
 
 
 def score(scorer: Scorer, listings: Listings, options: ScoreOptions, request_id: str) -> ScoreResponse:
@@ -117,8 +123,9 @@ def _add_warnings(
     for cause in set(causes):
         states, term = cause
         warnings = input_warnings(scorer, states, listings.spelling)
-        texts[cause] = (*warnings, extrapolation_warning(scorer, term, accepted)) if term else tuple(warnings)
-        codes[cause] = _codes(texts[cause])
+        if term:
+            warnings.append(extrapolation_warning(scorer, term, accepted))
+        texts[cause], codes[cause] = tuple(map(str, warnings)), _codes(warnings)
     start, rows = len(columns["id"]), listings.valid_rows
     columns["id"] += [listings.ids[row] for row in rows]
     columns["warnings"] += map(texts.get, causes)
@@ -129,8 +136,8 @@ def _add_warnings(
         index, own = start + bisect_left(rows, row), listings.row_warnings.get(row, [])
         if row in closed:
             own, columns["recommend"][index] = list(dict.fromkeys([closed[row], *own])), False
-        columns["warnings"][index] = (*own, *columns["warnings"][index])
-        columns["warning_codes"][index] = _codes(columns["warnings"][index])
+        columns["warnings"][index] = (*map(str, own), *columns["warnings"][index])
+        columns["warning_codes"][index] = (*_codes(own), *columns["warning_codes"][index])
 
 
 def _codes(warnings: Iterable[str]) -> tuple[str, ...]:

@@ -62,8 +62,8 @@ class Caller:
 class Answer(Generic[ResponseT]):
     """A response and its JSON. Whoever hands it out first saves `record`, if there is one."""
 
-    def __init__(self, response: ResponseT) -> None:
-        self.response, self.json = response, to_json(response)
+    def __init__(self, response: ResponseT, json: bytes | None = None) -> None:
+        self.response, self.json = response, json or to_json(response)
         self.record: Record | None = None
 
 

@@ -136,7 +136,7 @@ def warm_up(service: Service) -> None:
 def _answer(
     service: Service, job: Job, listings: Listings, response: PlainScoreResponse
 ) -> Answer[PlainScoreResponse]:
-    (payload, options, caller), answer = job, Answer(response)
+    (payload, options, caller), answer = job, Answer(response, response.to_json())
     if service.settings.audit_log:
         answer.record = make_record("score", caller, options, answer, payload, loans=listings.loans)
     return answer
