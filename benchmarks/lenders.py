@@ -73,9 +73,9 @@ def bondora(data):
     # Here the model is also blind to all that happened after its month.
     compare(
         "knowing only the past",
-        forecast(history.known_at(first + 10), loans),
-        history.issued >= first + 10,
-        5,
+        forecast(history.known_at(first + 11), loans),
+        history.issued >= first + 11,
+        4,
     )
 
 
